@@ -1,0 +1,1 @@
+# Programs that scripts/bench runs.

@@ -1,0 +1,5 @@
+sources += files(
+  'builtin.c',
+  'schema.c',
+  'sink.c',
+)

@@ -1,0 +1,9 @@
+# One libFuzzer target per name, from NAME.c, for scripts/fuzz. Other builds only compile them.
+foreach name : [
+]
+  if get_option('fuzz')
+    executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')
+  else
+    static_library(name, name + '.c', dependencies: core)
+  endif
+endforeach

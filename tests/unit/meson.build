@@ -1,0 +1,6 @@
+# One cmocka program per name, from NAME.c. tests/test_unit.py runs them all.
+cmocka = dependency('cmocka')
+foreach name : [
+]
+  executable(name, name + '.c', dependencies: [core, cmocka])
+endforeach

@@ -23,7 +23,12 @@ endif
 # opened on demand, so that it does not pay for loading them.
 sources = []
 libraries = [dependency('threads')]
-foreach layer : ['base', 'model', 'store']
+foreach layer : [
+  'base',
+  'model',
+  'store',
+  'cli',
+]
   subdir('src' / layer)
 endforeach
 
@@ -33,6 +38,8 @@ core = declare_dependency(
   include_directories: includes,
   dependencies: libraries,
 )
+
+executable('totup', cli_sources, dependencies: core, install: true)
 
 if get_option('tests')
   subdir('tests')

@@ -4,6 +4,9 @@ sources += files(
   'file.c',
   'intern.c',
   'map.c',
+  'text.c',
+  'timeformat.c',
+  'timeparse.c',
   'vector.c',
 )
 libraries += dependency('libxxhash', static: true)

@@ -8,10 +8,11 @@
 int duration_parse(const char *text, int64_t *out_ns, struct error *err);
 
 enum instant_base {
-	INSTANT_WALL,	    /* ns since 1970, UTC */
-	INSTANT_FROM_NOW,   /* ns from now, which for a trace is its end */
-	INSTANT_FROM_START, /* ns after the data's start */
-	INSTANT_OWN_CLOCK,  /* ns on the data's own clock */
+	INSTANT_WALL,	     /* ns since 1970, UTC */
+	INSTANT_TIME_OF_DAY, /* ns after 00:00 by the local clock, on a day still to be chosen */
+	INSTANT_FROM_NOW,    /* ns from now, which for a trace is its end */
+	INSTANT_FROM_START,  /* ns after the data's start */
+	INSTANT_OWN_CLOCK,   /* ns on the data's own clock */
 };
 
 struct instant {
@@ -19,8 +20,12 @@ struct instant {
 	int64_t ns;
 };
 
-/* Reads any spelling in docs/query.md. A time of day alone is its last one up to `today_ns`. */
-int instant_parse(const char *text, int64_t today_ns, struct instant *out, struct error *err);
+/* Reads any spelling in docs/query.md. `now_ns` says when today is. Failure is a usage error. */
+int instant_parse(const char *text, int64_t now_ns, struct instant *out, struct error *err);
+
+/* The wall time of a time of day, `days` after the local day that holds `day_ns`. */
+int time_of_day_on(int64_t time_of_day_ns, int64_t day_ns, int days, int64_t *out_ns,
+		   struct error *err);
 
 /* Short text that is returned by value, so that it can stand in an argument list. */
 struct short_text {

@@ -25,3 +25,9 @@ void cli_say(const char *format, ...) PRINTF(1, 2);
 
 /* The store to write to: `given` (from --store) unless it is NULL. The caller frees `*out`. */
 int cli_store_to_write(const char *given, char **out, struct error *err);
+
+#define SYSTEM_STORE "/var/lib/totup"
+/* $TOTUP_STORE, or NULL. */
+const char *cli_store_variable(void);
+/* The default store of a user other than root. The caller frees `*out`. */
+int cli_user_store(char **out, struct error *err);

@@ -1,0 +1,6 @@
+cli_sources = files(
+  'cli.c',
+  'main.c',
+  'metrics.c',
+  'stores.c',
+)

@@ -27,6 +27,8 @@ foreach layer : [
   'base',
   'model',
   'store',
+  'track',
+  'import',
   'cli',
 ]
   subdir('src' / layer)

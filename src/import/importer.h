@@ -13,12 +13,16 @@
 struct inflow;
 
 enum {
-	IMPORT_PROBE_BYTES = 1 << 16
+	IMPORT_PROBE_BYTES = 1 << 16,
+	IMPORT_KEY_SIZE = 64,
 };
 
 struct import {
 	const char *path;    /* For messages; for a folder, also to open. */
 	struct mapping file; /* Nothing may be read past its end. Empty for a folder. */
+	/* The folders of one trace, sorted. The first is `path`. */
+	const char *const *folders;
+	size_t folder_count;
 	struct feed feed;
 	/* Set `machine` and `release` before the first event, and the rest as early as you can. */
 	struct trace_facts facts;
@@ -41,10 +45,12 @@ struct importer {
 	/* Whether a file that begins so is of this format. Sees IMPORT_PROBE_BYTES, or all. */
 	bool (*probe)(const uint8_t *head, size_t size);
 	/*
-	 * Instead of probe(): whether this very folder is a trace. The driver searches the tree, and
-	 * reads each such folder as a trace of its own.
+	 * Instead of probe(): whether this very folder is a trace. The driver searches the tree,
+	 * and reads each such folder as a trace of its own.
 	 */
 	bool (*probe_folder)(const char *path);
+	/* Optional: folders with the same key, unless it is empty, are parts of one trace. */
+	void (*folder_key)(const char *path, char key[IMPORT_KEY_SIZE]);
 	/*
 	 * Sends all events to import->feed. A failure refuses the trace, and nothing is stored; its
 	 * message gives the offset, and the driver puts the path before it. -ENODATA says that this

@@ -8,8 +8,8 @@
 struct merge_source {
 	/*
 	 * Decodes at least one and at most `room` events, and gives their number; 0 at the stream's
-	 * end, or a negative errno value to refuse the trace. `room` is at least 16. Texts must stay
-	 * valid until the next call for this source, so stop short before reusing a buffer.
+	 * end, or a negative errno value to refuse the trace. `room` is at least 16. Texts must
+	 * stay valid until the next call for this source, so stop short before reusing a buffer.
 	 */
 	int (*fill)(struct merge_source *source, struct event *events, int room, struct error *err);
 };

@@ -20,7 +20,10 @@ enum event_type {
 	 * the trace ends at its last, so send one where those are events that mean nothing else.
 	 */
 	EVENT_MARK,
-	/* The CPU's data ends before the trace does. A later event begins it again. */
+	/*
+	 * The CPU's data ends before the trace does, and a later event begins it again. This and a
+	 * loss neither begin a CPU's data nor make the trace longer.
+	 */
 	EVENT_CPU_END,
 	/* Events of this CPU were lost between its previous event and this time. */
 	EVENT_LOST,
@@ -129,7 +132,8 @@ struct event {
 			uint64_t sector;
 		} block;
 		struct {
-			int64_t count; /* May be unknown. */
+			int64_t count;	/* May be unknown. */
+			uint32_t types; /* Bits (1 << type) of what may be missing. */
 		} lost;
 		struct {
 			char before_text[32];

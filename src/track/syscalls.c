@@ -17,9 +17,9 @@ static const struct {
 	const char *pattern;
 	enum architecture architecture;
 } machines[] = {
-	{"x86_64", X86_64},	{"i?86", I386}, {"aarch64*", GENERIC}, {"arm64", GENERIC},
-	{"arm*", ARM},		{"riscv*", GENERIC}, {"loongarch*", GENERIC}, {"ppc*", POWER},
-	{"s390x", S390},
+	{"x86_64", X86_64},	 {"i?86", I386},  {"aarch64*", GENERIC},
+	{"arm64", GENERIC},	 {"arm*", ARM},	  {"riscv*", GENERIC},
+	{"loongarch*", GENERIC}, {"ppc*", POWER}, {"s390x", S390},
 };
 
 static const struct {

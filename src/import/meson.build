@@ -9,3 +9,4 @@ sources += files(
   'spool.c',
 )
 libraries += [dependency('zlib', static: true), dependency('libzstd', static: true)]
+subdir('ctf')

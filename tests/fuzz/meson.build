@@ -1,5 +1,8 @@
 # One libFuzzer target per name, from NAME.c, for scripts/fuzz. Other builds only compile them.
 foreach name : [
+  'ctf_json',
+  'ctf_packets',
+  'ctf_tsdl',
 ]
   if get_option('fuzz')
     executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')

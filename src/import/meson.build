@@ -9,4 +9,8 @@ sources += files(
   'spool.c',
 )
 libraries += [dependency('zlib', static: true), dependency('libzstd', static: true)]
+subdir('tracefs')
+subdir('perf')
+subdir('tracedat')
+subdir('perfetto')
 subdir('ctf')

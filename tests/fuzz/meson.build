@@ -1,5 +1,8 @@
 # One libFuzzer target per name, from NAME.c, for scripts/fuzz. Other builds only compile them.
 foreach name : [
+  'perf',
+  'perfetto',
+  'tracedat',
   'ctf_json',
   'ctf_packets',
   'ctf_tsdl',

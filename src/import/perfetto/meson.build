@@ -1,0 +1,7 @@
+sources += files(
+  'bundles.c',
+  'ftrace.c',
+  'index.c',
+  'perfetto.c',
+  'trees.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'container.c',
+  'ring.c',
+  'tracedat.c',
+)

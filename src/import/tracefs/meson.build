@@ -1,0 +1,5 @@
+sources += files(
+  'formats.c',
+  'preamble.c',
+)
+libraries += dependency('libtraceevent', static: true)

@@ -1,0 +1,1 @@
+"""Writes perf.data, trace.dat and Perfetto traces of made-up workloads."""

@@ -1,0 +1,5 @@
+import subprocess
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-cq"], input=data, capture_output=True, check=True).stdout

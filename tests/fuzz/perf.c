@@ -1,0 +1,12 @@
+#include "import/perf/perf.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct error err;
+
+	if (perf_importer.probe(bytes, size))
+		import_dry_run(perf_importer.read, "fuzz", bytes, size, &err);
+	return 0;
+}

@@ -1,0 +1,12 @@
+#include "import/tracedat/tracedat.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct error err;
+
+	if (tracedat_importer.probe(bytes, size))
+		import_dry_run(tracedat_importer.read, "fuzz", bytes, size, &err);
+	return 0;
+}

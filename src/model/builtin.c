@@ -141,7 +141,7 @@ static const struct metric_def metrics[METRIC_BUILTIN_COUNT] = {
 	METRIC(DEVICE_MEMORY, "device.memory", GAUGE, BYTES, PROCESS, DEVICE, "Memory in use"),
 	METRIC(DEVICE_USAGE, "device.usage", GAUGE, MILLIPERCENT, DEVICE, HOST, "Load",
 	       .flags = METRIC_NO_TOTAL),
-	METRIC(DEVICE_POWER, "device.power", GAUGE, MILLIWATTS, DEVICE, HOST, "Power drawn"),
+	METRIC(DEVICE_POWER, "device.power", GAUGE, MILLIWATTS, DEVICE, HOST, "Power drawn", .flags = METRIC_SENSOR),
 	METRIC(DEVICE_TEMPERATURE, "device.temperature", GAUGE, MILLICELSIUS, DEVICE, HOST,
 	       "Temperature", .flags = METRIC_NO_TOTAL),
 	METRIC(DEVICE_ENERGY, "device.energy", COUNTER, MILLIJOULES, DEVICE, HOST, "Energy used"),

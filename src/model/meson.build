@@ -1,5 +1,8 @@
 sources += files(
   'builtin.c',
+  'labels.c',
+  'scan.c',
   'schema.c',
   'sink.c',
+  'trie.c',
 )

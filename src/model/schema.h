@@ -102,6 +102,8 @@ enum metric_flag {
 	METRIC_TIME_SHARE = 1 << 1,
 	/* Slices with the same `to` resource never overlap, so they pack well end to end. */
 	METRIC_EXCLUSIVE = 1 << 2,
+	/* A gauge that is unknown, not zero, while it has no level. METRIC_NO_TOTAL implies it. */
+	METRIC_SENSOR = 1 << 3,
 };
 
 struct metric_def {

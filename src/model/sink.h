@@ -4,7 +4,7 @@
  *
  * A ticked source writes each tick's rows at the tick's start, then covers the tick. An exact
  * source writes rows at their own times, roughly in the order that they end, and covers the time
- * so far every million rows or so, which lets the sink bound its memory.
+ * so far every 100,000 rows or so, which lets the sink bound its memory.
  *
  * Writing a row cannot fail: the first error is kept, and sink_cover() returns it.
  */

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "model/sink.h"
-
-struct stream_id {
-	uint8_t bytes[16];
-};
+#include "store/layout.h"
 
 struct store_writer;
 
@@ -25,6 +22,7 @@ int store_writer_open_batch(const char *path, const struct schema *schema,
 			    struct error *err);
 
 struct sink *store_writer_sink(struct store_writer *writer);
+const struct stream_id *store_writer_id(const struct store_writer *writer);
 /* Sets a batch stream's id, for one that is known only once its input has been read. */
 void store_writer_set_id(struct store_writer *writer, const struct stream_id *id);
 

@@ -1,0 +1,244 @@
+#include "store/binding.h"
+
+#include <xxhash.h>
+
+/* Marks a label that a filter rejects. */
+#define REJECTED UINT32_MAX
+
+struct bound_facet {
+	struct facet *facet;
+	struct dimension_path path;
+	unsigned end_kind;
+	const uint64_t *ends; /* By tuple: its resource at this facet's end. */
+	uint32_t *labels;     /* By that resource: 0 until it is worked out. */
+	uint32_t *identities; /* By row of the dimension's own kind. */
+};
+
+static int name_identities(struct binding *binding, struct bound_facet *bound, int64_t until_ns,
+			   struct error *err)
+{
+	const struct dimension_def *def = bound->path.def;
+	struct labels *labels = bound->facet->labels;
+	const struct table *resources;
+
+	TRY(segment_table(binding->segment, def->kind, &resources, err));
+	bound->identities = calloc(resources->rows + 1, sizeof(*bound->identities));
+	if (!bound->identities || map_reserve(&labels->by_key, resources->rows) < 0 ||
+	    vector_reserve(&labels->list, LABEL_FIRST_REAL + resources->rows) < 0)
+		return error_memory(err);
+	for (size_t row = 0; row < resources->rows; row++) {
+		struct identity identity = {
+			.machine = binding->machine,
+			.number = table_at(resources, RESOURCE_NUMBER, row),
+			.birth = table_at(resources, RESOURCE_BIRTH, row),
+			.name = segment_text(binding->segment, resources, row, def->text),
+			.since_ns = (int64_t)table_at(resources, RESOURCE_SINCE, row),
+		};
+		/* A name from after the range serves only where there is no other. */
+		if (identity.since_ns >= until_ns)
+			identity.since_ns = INT64_MIN;
+		bound->identities[row] = labels_add_identity(labels, &identity);
+		if (!bound->identities[row])
+			return error_memory(err);
+	}
+	return 0;
+}
+
+static int bind_facet(struct binding *binding, struct bound_facet *bound, int64_t until_ns,
+		      struct error *err)
+{
+	const struct table *resources;
+
+	/* The segment may be older than the dimension. */
+	if (schema_resolve(binding->segment->schema, binding->metric, bound->facet->name,
+			   &bound->path) < 0)
+		bound->path = (struct dimension_path){0};
+	bound->end_kind = bound->path.second_end ? binding->metric->to : binding->metric->from;
+	bound->ends = binding->tuples->columns[bound->path.second_end ? TUPLE_TO : TUPLE_FROM].items;
+	TRY(segment_table(binding->segment, bound->end_kind, &resources, err));
+	bound->labels = calloc(RESOURCE_FIRST + resources->rows, sizeof(*bound->labels));
+	if (!bound->labels)
+		return error_memory(err);
+	if (bound->path.def && bound->path.def->form == FORM_IDENTITY &&
+	    bound->path.def->kind != KIND_HOST)
+		return name_identities(binding, bound, until_ns, err);
+	return 0;
+}
+
+int binding_init(struct binding *binding, struct segment *segment, unsigned metric,
+		 struct selection *selection, uint32_t machine, int64_t until_ns, struct error *err)
+{
+	*binding = (struct binding){.segment = segment,
+				    .selection = selection,
+				    .metric = &segment->schema->metrics[metric],
+				    .machine = machine};
+	TRY(segment_table(segment, tuple_table_id(binding->metric), &binding->tuples, err));
+	binding->groups = calloc(binding->tuples->rows + 1, sizeof(*binding->groups));
+	binding->facets = calloc(selection->facets.count + 1, sizeof(*binding->facets));
+	if (!binding->groups || !binding->facets)
+		return error_memory(err);
+	for (size_t i = 0; i < selection->facets.count; i++) {
+		binding->facets[i].facet = &selection->facets.items[i];
+		TRY(bind_facet(binding, &binding->facets[i], until_ns, err));
+	}
+	return 0;
+}
+
+void binding_free(struct binding *binding)
+{
+	for (size_t i = 0; binding->facets && i < binding->selection->facets.count; i++) {
+		free(binding->facets[i].labels);
+		free(binding->facets[i].identities);
+	}
+	free(binding->facets);
+	free(binding->groups);
+	*binding = (struct binding){0};
+}
+
+/* The folder of a path, cut to `depth` components unless that is 0. */
+static uint32_t directory_label(struct labels *labels, const char *path, unsigned depth)
+{
+	const char *last = strrchr(path, '/');
+
+	if (!last)
+		return LABEL_NONE;
+	for (const char *at = path; depth && at < last;) {
+		at = strchr(at + 1, '/');
+		if (!--depth)
+			last = at;
+	}
+	return labels_add_text(labels, path, MAX(last - path, 1));
+}
+
+static uint32_t attribute_label(const struct binding *binding, const struct bound_facet *bound,
+				const struct table *resources, size_t row)
+{
+	const struct dimension_def *def = bound->path.def;
+	struct labels *labels = bound->facet->labels;
+
+	if (def->form == FORM_IDENTITY)
+		return bound->identities[row];
+	if (def->form == FORM_NUMBER)
+		return labels_add_number(labels, table_at(resources, RESOURCE_NUMBER, row));
+	const char *text = segment_text(binding->segment, resources, row, def->text);
+	if (!text)
+		return LABEL_UNKNOWN;
+	if (def->form == FORM_DIRECTORY)
+		return directory_label(labels, text, bound->path.depth);
+	return labels_add_text(labels, text, strlen(text));
+}
+
+/* Gives 0 for the label if memory ran out. */
+static int climb(struct binding *binding, const struct bound_facet *bound, uint64_t resource,
+		 uint32_t *out, struct error *err)
+{
+	struct segment *segment = binding->segment;
+	const struct dimension_def *def = bound->path.def;
+	const struct table *resources;
+
+	if (!def || def->kind == KIND_HOST) {
+		*out = def ? facet_origin_label(bound->facet, segment_origin(segment)) : LABEL_UNKNOWN;
+		return 0;
+	}
+	*out = LABEL_UNATTRIBUTED;
+	for (unsigned kind = bound->end_kind; resource >= RESOURCE_FIRST;) {
+		TRY(segment_table(segment, kind, &resources, err));
+		if (kind == def->kind) {
+			*out = attribute_label(binding, bound, resources, resource - RESOURCE_FIRST);
+			return 0;
+		}
+		resource = table_at(resources, RESOURCE_PARENT, resource - RESOURCE_FIRST);
+		kind = segment->schema->kinds[kind].parent;
+		*out = LABEL_UNKNOWN;
+	}
+	if (resource == RESOURCE_MERGED)
+		*out = LABEL_OTHER;
+	return 0;
+}
+
+static int find_label(struct binding *binding, struct bound_facet *bound, uint64_t resource,
+		      struct error *err)
+{
+	uint32_t label;
+
+	TRY(climb(binding, bound, resource, &label, err));
+	int passes = label ? selection_passes(binding->selection, bound->facet, label) : -ENOMEM;
+	if (passes < 0)
+		return error_memory(err);
+	bound->labels[resource] = passes ? label : REJECTED;
+	return 0;
+}
+
+static inline int find_group(struct binding *binding, struct trie *trie, uint32_t tuple,
+			     struct error *err)
+{
+	const struct selection *selection = binding->selection;
+	uint32_t group = 0;
+
+	/* Backwards, so that the facets that only filter can reject it before others do any work. */
+	for (size_t i = selection->facets.count; i-- > 0;) {
+		struct bound_facet *bound = &binding->facets[i];
+		if (UNLIKELY(!bound->labels[bound->ends[tuple]]))
+			TRY(find_label(binding, bound, bound->ends[tuple], err));
+		if (bound->labels[bound->ends[tuple]] == REJECTED) {
+			binding->groups[tuple] = GROUP_NONE;
+			return 0;
+		}
+	}
+	for (const struct bound_facet *bound = binding->facets;
+	     bound < binding->facets + selection->depth; bound++)
+		group = trie_child(trie, group, bound->labels[bound->ends[tuple]]);
+	binding->groups[tuple] = group + 1;
+	return 0;
+}
+
+int binding_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
+		   struct error *err)
+{
+	struct trie *trie = &binding->selection->request->groups->trie;
+
+	TRY(trie_reserve(trie, count * binding->selection->depth, err));
+	for (size_t i = 0; i < count; i++) {
+		if (!binding->groups[tuples[i]])
+			TRY(find_group(binding, trie, tuples[i], err));
+		uint32_t known = binding->groups[tuples[i]];
+		out[i] = known - (known != GROUP_NONE);
+	}
+	return 0;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	return text ? XXH3_64bits_withSeed(text, strlen(text), hash) : hash + 1;
+}
+
+static int hash_resource(struct segment *segment, unsigned kind, uint64_t resource, uint64_t *hash,
+			 struct error *err)
+{
+	const struct table *resources;
+
+	for (; resource >= RESOURCE_FIRST; kind = segment->schema->kinds[kind].parent) {
+		size_t row = resource - RESOURCE_FIRST;
+		TRY(segment_table(segment, kind, &resources, err));
+		*hash = hash_text(*hash + table_at(resources, RESOURCE_NUMBER, row), "") +
+			table_at(resources, RESOURCE_BIRTH, row);
+		for (unsigned text = 0; text < RESOURCE_MAX_TEXTS; text++)
+			*hash = hash_text(*hash, segment_text(segment, resources, row, text));
+		resource = table_at(resources, RESOURCE_PARENT, row);
+	}
+	*hash += resource;
+	return 0;
+}
+
+int binding_member(struct binding *binding, uint32_t tuple, uint64_t *out, struct error *err)
+{
+	struct segment *segment = binding->segment;
+
+	*out = hash_text(0, segment_origin(segment)->host);
+	TRY(hash_resource(segment, binding->metric->from, table_at(binding->tuples, TUPLE_FROM, tuple),
+			  out, err));
+	TRY(hash_resource(segment, binding->metric->to, table_at(binding->tuples, TUPLE_TO, tuple), out,
+			  err));
+	*out |= 1;
+	return 0;
+}

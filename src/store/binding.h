@@ -1,0 +1,39 @@
+/* Turns one segment's tuples into a scan's groups. */
+#pragma once
+
+#include "store/segment.h"
+#include "store/selection.h"
+
+#define GROUP_NONE UINT32_MAX
+
+struct bound_facet;
+
+struct binding {
+	struct segment *segment;
+	struct selection *selection;
+	const struct metric_def *metric; /* In the segment's own schema. */
+	uint32_t machine;
+	const struct table *tuples;
+	struct bound_facet *facets;
+	uint32_t *groups; /* By tuple: 0 until it is worked out, then GROUP_NONE or the group + 1. */
+};
+
+/*
+ * Also gives each process and thread its latest name before `until_ns` (own clock), which is why all of a
+ * scan's segments are bound before any is read.
+ */
+int binding_init(struct binding *binding, struct segment *segment, unsigned metric,
+		 struct selection *selection, uint32_t machine, int64_t until_ns, struct error *err);
+void binding_free(struct binding *binding);
+
+/* Gives each tuple's group, or GROUP_NONE if a filter rejects it. */
+int binding_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
+		   struct error *err);
+/* The tuple's `member`, as struct part describes it. */
+int binding_member(struct binding *binding, uint32_t tuple, uint64_t *out, struct error *err);
+
+static inline bool binding_unattributed(const struct binding *binding, uint32_t tuple)
+{
+	return table_at(binding->tuples, TUPLE_FROM, tuple) == RESOURCE_NOBODY &&
+	       binding->metric->from != KIND_HOST;
+}

@@ -13,6 +13,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DTOTUP_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wno-unused-parameter',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 if get_option('fuzz')
@@ -27,8 +28,10 @@ foreach layer : [
   'base',
   'model',
   'store',
+  'query',
   'track',
   'import',
+  'render',
   'cli',
 ]
   subdir('src' / layer)

@@ -1,1 +1,2 @@
 # Programs that scripts/bench runs.
+executable('uniform', 'uniform.c', dependencies: core)

@@ -1,7 +1,6 @@
 /* Time is a signed count of nanoseconds. */
 #pragma once
 
-
 #include <time.h>
 
 #include "base/macros.h"

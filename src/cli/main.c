@@ -10,6 +10,8 @@ enum {
 };
 
 static const struct command *const commands[] = {
+	&command_query,
+	&command_info,
 	&command_metrics,
 };
 

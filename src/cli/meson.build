@@ -1,6 +1,10 @@
 cli_sources = files(
   'cli.c',
+  'info.c',
+  'listing.c',
   'main.c',
   'metrics.c',
+  'query.c',
+  'source.c',
   'stores.c',
 )

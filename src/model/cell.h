@@ -23,8 +23,10 @@ static inline void cell_merge(struct cell *into, const struct cell *from)
 
 static inline struct cell cell_of_level(int64_t level, uint64_t length_ns)
 {
-	return (struct cell){
-		.sum = (int128_t)level * length_ns, .weight = length_ns, .min = level, .max = level};
+	return (struct cell){.sum = (int128_t)level * length_ns,
+			     .weight = length_ns,
+			     .min = level,
+			     .max = level};
 }
 
 /* Samples that come together are taken to equal their mean. */
@@ -37,7 +39,9 @@ static inline struct cell cell_of_samples(uint64_t count, uint64_t sum)
 }
 
 /* Histograms have 64 buckets to a doubling, so the values in one differ by under 1.6%. */
-enum { HISTOGRAM_BUCKET_BITS = 18 };
+enum {
+	HISTOGRAM_BUCKET_BITS = 18
+};
 
 /* Buckets sort as their values do. */
 static inline uint32_t histogram_bucket(double value)

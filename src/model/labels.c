@@ -101,7 +101,8 @@ bool labels_may_collide(const struct labels *labels)
 {
 	uint64_t seen[1024] = {0}, repeated = 0; /* By the number's low 16 bits. */
 
-	for (size_t i = LABEL_FIRST_REAL; labels->def->form == FORM_IDENTITY && i < labels->list.count; i++) {
+	for (size_t i = LABEL_FIRST_REAL;
+	     labels->def->form == FORM_IDENTITY && i < labels->list.count; i++) {
 		uint16_t number = labels->list.items[i].number;
 		repeated |= seen[number / 64] & UINT64_C(1) << number % 64;
 		seen[number / 64] |= UINT64_C(1) << number % 64;

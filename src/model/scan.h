@@ -14,7 +14,10 @@
 #include "model/origin.h"
 #include "model/trie.h"
 
-enum { SCAN_MAX_DIMENSIONS = 16, SCAN_MAX_FILTERS = 1024 };
+enum {
+	SCAN_MAX_DIMENSIONS = 16,
+	SCAN_MAX_FILTERS = 1024
+};
 
 /* Filters on one dimension that are not negated are alternatives; all others must hold. */
 struct filter {

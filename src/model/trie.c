@@ -3,7 +3,10 @@
 int trie_reserve(struct trie *trie, size_t more, struct error *err)
 {
 	if (trie->nodes.count > TRIE_MAX_NODES)
-		return error_set(err, -E2BIG, "the answer would have more than %d rows: narrow it with --where, --top, a longer --step or a shorter range", TRIE_MAX_NODES);
+		return error_set(err, -E2BIG,
+				 "the answer would have more than %d rows: narrow it with --where, "
+				 "--top, a longer --step or a shorter range",
+				 TRIE_MAX_NODES);
 	size_t wanted = MAX(trie->nodes.count, 1) + more;
 	if (vector_reserve(&trie->nodes, wanted) < 0 || vector_extend(&trie->nodes, 1) < 0)
 		return error_memory(err);

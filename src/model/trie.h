@@ -5,7 +5,9 @@
 #include "base/vector.h"
 
 /* The most groups that one query may form, subtotals and steps counted. */
-enum { TRIE_MAX_NODES = 50000000 };
+enum {
+	TRIE_MAX_NODES = 50000000
+};
 
 struct trie_node {
 	uint32_t parent;

@@ -27,7 +27,8 @@ static int compare_siblings(const void *left, const void *right, void *context)
 	const struct trie_node *nodes = siblings->arranger->nodes;
 	const long double *values = siblings->arranger->given->tallies[0].values.items;
 	return COMPARE(values[b->value], values[a->value])
-		       ?: labels_compare(siblings->labels, nodes[a->value].label, nodes[b->value].label);
+		       ?: labels_compare(siblings->labels, nodes[a->value].label,
+					 nodes[b->value].label);
 }
 
 static void swap(struct keyed *a, struct keyed *b)
@@ -42,7 +43,8 @@ static void swap(struct keyed *a, struct keyed *b)
 static void sift_down(struct siblings *siblings, struct keyed *heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && compare_siblings(&heap[child + 1], &heap[child], siblings) > 0;
+		child += child + 1 < count &&
+			 compare_siblings(&heap[child + 1], &heap[child], siblings) > 0;
 		if (compare_siblings(&heap[child], &heap[at], siblings) <= 0)
 			break;
 		swap(&heap[child], &heap[at]);
@@ -55,7 +57,8 @@ static void select_top(struct siblings *siblings, struct keyed *items, size_t co
 	for (size_t i = top / 2; i-- > 0;)
 		sift_down(siblings, items, top, i);
 	for (size_t i = top; i < count; i++) {
-		if (items[i].key <= items[0].key && compare_siblings(&items[i], &items[0], siblings) < 0) {
+		if (items[i].key <= items[0].key &&
+		    compare_siblings(&items[i], &items[0], siblings) < 0) {
 			swap(&items[i], &items[0]);
 			sift_down(siblings, items, top, 0);
 		}
@@ -69,7 +72,8 @@ static int sort_siblings(struct siblings *siblings, struct keyed *items, size_t 
 		while (end < count && items[end].key == items[first].key)
 			end++;
 		if (end - first > 1)
-			qsort_r(items + first, end - first, sizeof(*items), compare_siblings, siblings);
+			qsort_r(items + first, end - first, sizeof(*items), compare_siblings,
+				siblings);
 	}
 	return 0;
 }
@@ -81,12 +85,12 @@ static int add_row(struct arranger *arranger, uint32_t depth, uint32_t label, ui
 	const struct arrangement *given = arranger->given;
 	struct answer *answer = arranger->answer;
 
-	TRY(vector_push(&answer->rows,
-			(struct answer_row){.depth = depth,
-					    .label = label,
-					    .step = slots_step(given->slots, place),
-					    .covered_ns = slots_covered_ns(given->slots, place,
-									   &given->tallies[0].coverage)}));
+	TRY(vector_push(&answer->rows, (struct answer_row){.depth = depth,
+							   .label = label,
+							   .step = slots_step(given->slots, place),
+							   .covered_ns = slots_covered_ns(
+								   given->slots, place,
+								   &given->tallies[0].coverage)}));
 	for (size_t metric = 0; metric < answer->metric_count; metric++) {
 		long double sum = 0;
 		bool known = false;
@@ -129,7 +133,8 @@ static int add_subtree(struct arranger *arranger, uint32_t slot, uint32_t depth)
 	for (size_t i = 0; i < (cut ? top : count); i++)
 		TRY(add_subtree(arranger, children[i].value, depth + 1));
 	arranger->answer->cut |= cut;
-	return cut ? add_row(arranger, depth + 1, LABEL_OTHER, slot, children + top, count - top) : 0;
+	return cut ? add_row(arranger, depth + 1, LABEL_OTHER, slot, children + top, count - top)
+		   : 0;
 }
 
 int arrange_rows(const struct arrangement *arrangement, struct answer *answer)
@@ -148,8 +153,8 @@ int arrange_rows(const struct arrangement *arrangement, struct answer *answer)
 		firsts[slot + 1] += firsts[slot];
 	for (size_t slot = first_child; slot < count; slot++) {
 		double value = (double)arrangement->tallies[0].values.items[slot];
-		children[firsts[nodes[slot].parent + 1]++] =
-			(struct keyed){isnan(value) ? UINT64_MAX : ~sort_key_real(value + 0.0), slot};
+		children[firsts[nodes[slot].parent + 1]++] = (struct keyed){
+			isnan(value) ? UINT64_MAX : ~sort_key_real(value + 0.0), slot};
 	}
 
 	struct arranger arranger = {arrangement, answer, nodes, firsts, children};

@@ -33,7 +33,8 @@ int covers_read(struct scan *scan, struct span span, cover_vector *out, struct e
 
 static struct covered *find_or_add(struct coverage *coverage, size_t step, uint32_t host)
 {
-	int64_t at = host ? map_number(&coverage->index, (uint64_t)step << 32 | host) : (int64_t)step;
+	int64_t at =
+		host ? map_number(&coverage->index, (uint64_t)step << 32 | host) : (int64_t)step;
 
 	if (at < 0 || (host ? vector_extend(&coverage->hosts, at + 1)
 			    : vector_extend(&coverage->any_host, at + 1)) < 0)
@@ -70,10 +71,12 @@ int coverage_measure(struct coverage *coverage, const cover_vector *covers, stru
 		struct span anchor = cover_anchor(cover);
 		while (first < grid.steps && grid.edges[first + 1] <= anchor.start_ns)
 			first++;
-		for (size_t step = first; step < grid.steps && grid.edges[step] < anchor.end_ns; step++) {
+		for (size_t step = first; step < grid.steps && grid.edges[step] < anchor.end_ns;
+		     step++) {
 			struct span span = cover->span;
 			if (!cover->resolution_ns)
-				span = span_clip(span, (struct span){grid.edges[step], grid.edges[step + 1]});
+				span = span_clip(span, (struct span){grid.edges[step],
+								     grid.edges[step + 1]});
 			TRY(add_span(coverage, step, 0, span));
 			if (cover->host)
 				TRY(add_span(coverage, step, cover->host, span));
@@ -115,7 +118,8 @@ int coverage_describe(const cover_vector *covers, struct answer *answer)
 	VECTOR_EACH(cover, covers) {
 		struct span span = cover->span;
 		if (!span_empty(*range) && span.start_ns > range->end_ns)
-			TRY(vector_push(&answer->gaps, (struct span){range->end_ns, span.start_ns}));
+			TRY(vector_push(&answer->gaps,
+					(struct span){range->end_ns, span.start_ns}));
 		*range = span_hull(*range, span);
 		answer->resolution_ns = MAX(answer->resolution_ns, cover->resolution_ns);
 		answer->runs_only |= cover->role == ROLE_RUN;

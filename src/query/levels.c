@@ -2,7 +2,10 @@
 #include "query/tally.h"
 
 /* Time is read in pieces that aim at this many changes, which bounds memory. */
-enum { CHANGES_AT_ONCE = 1 << 17, FIRST_PIECES = 256 };
+enum {
+	CHANGES_AT_ONCE = 1 << 17,
+	FIRST_PIECES = 256
+};
 
 struct held {
 	int64_t level;
@@ -39,7 +42,8 @@ static int take_levels(void *context, const struct part *parts, size_t count, st
 		return error_memory(err);
 	for (size_t i = 0; i < count; i++) {
 		size_t index = sweep->held.count++;
-		sweep->held.items[index] = (struct held){parts[i].cell.min, sweep->tally->found.items[i]};
+		sweep->held.items[index] =
+			(struct held){parts[i].cell.min, sweep->tally->found.items[i]};
 		sweep->changes.items[sweep->changes.count++] =
 			(struct keyed){sort_key_signed(parts[i].span.start_ns), 2 * index};
 		sweep->changes.items[sweep->changes.count++] =
@@ -62,8 +66,9 @@ static int replay(struct sweep *sweep)
 			struct sum_of_levels *sum = &sweep->sums.items[slot];
 			if (sum->members && time_ns > sum->since_ns) {
 				double level = (double)sum->level;
-				TRY(spread_add(&sweep->tally->spread, slot,
-					       (struct extremes){level, level, time_ns - sum->since_ns}));
+				TRY(spread_add(
+					&sweep->tally->spread, slot,
+					(struct extremes){level, level, time_ns - sum->since_ns}));
 			}
 			sum->level += (int128_t)sign * held.level;
 			sum->members += sign;
@@ -92,7 +97,8 @@ int tally_read_levels(struct tally *tally, struct error *err)
 			struct span piece = {at_ns, time_shift(at_ns, piece_ns)};
 			sweep.held.count = sweep.changes.count = 0;
 			TRY(tally->scan->ops->levels(tally->scan, grid, piece,
-						     (struct part_consumer){take_levels, &sweep}, err));
+						     (struct part_consumer){take_levels, &sweep},
+						     err));
 			if (replay(&sweep) < 0)
 				return error_memory(err);
 			if (sweep.changes.count < CHANGES_AT_ONCE / 2)

@@ -20,8 +20,9 @@ static int explain_no_data(struct answer *answer, const struct range *range,
 	int decimals = range->wall ? 3 : 9;
 
 	if (span_empty(range->data))
-		return NOTE(answer, query->filters.count ? "there is no data, or no host passes the filters"
-							 : "there is no data yet");
+		return NOTE(answer, query->filters.count
+					    ? "there is no data, or no host passes the filters"
+					    : "there is no data yet");
 	if (span_empty(range->asked))
 		return NOTE(answer, "the range is empty: --since and --until are the same time");
 	if (!range->has_metrics)
@@ -36,15 +37,18 @@ static int explain_metric(struct answer *answer, const struct range *range,
 {
 	const char *name = metric->def->name;
 
-	if (!metric->covered_ns && (answer->covered_ns || (!range->has_metrics && !span_empty(range->data))))
+	if (!metric->covered_ns &&
+	    (answer->covered_ns || (!range->has_metrics && !span_empty(range->data))))
 		return NOTE(answer, "%s is unknown: this data does not have it", name);
 	if (metric->covered_ns < answer->covered_ns)
 		return NOTE(answer, "%s covers only %s of the %s", name,
-			    duration_text(metric->covered_ns).text, duration_text(answer->covered_ns).text);
+			    duration_text(metric->covered_ns).text,
+			    duration_text(answer->covered_ns).text);
 	return 0;
 }
 
-int notes_explain(struct answer *answer, const struct range *range, const struct parsed_query *query)
+int notes_explain(struct answer *answer, const struct range *range,
+		  const struct parsed_query *query)
 {
 	for (size_t i = 0; i < answer->metric_count; i++)
 		TRY(explain_metric(answer, range, &answer->metrics[i]));
@@ -52,10 +56,14 @@ int notes_explain(struct answer *answer, const struct range *range, const struct
 		return explain_no_data(answer, range, query);
 
 	if (answer->step_ns && answer->step_ns < answer->resolution_ns)
-		TRY(NOTE(answer, "the step is shorter than the data's ticks of %s, each of which counts in the "
-				 "step that holds its start", duration_text(answer->resolution_ns).text));
+		TRY(NOTE(answer,
+			 "the step is shorter than the data's ticks of %s, each of which counts in "
+			 "the "
+			 "step that holds its start",
+			 duration_text(answer->resolution_ns).text));
 	if (answer->lost_events)
-		TRY(NOTE(answer, "at least %llu event%s lost in this range", (unsigned long long)answer->lost_events,
+		TRY(NOTE(answer, "at least %llu event%s lost in this range",
+			 (unsigned long long)answer->lost_events,
 			 answer->lost_events == 1 ? " was" : "s were"));
 	if (query->filters.count && answer->groups.depth && answer->groups.trie.nodes.count <= 1)
 		TRY(NOTE(answer, "nothing in this range passes the filters"));

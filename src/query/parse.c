@@ -78,9 +78,11 @@ static int unknown_metric(const struct schema *schema, const char *name, struct 
 	for (unsigned i = 0; i < schema->metric_count; i++)
 		suggestion_offer(&suggestion, schema->metrics[i].name);
 	if (suggestion.best)
-		return error_usage(err, "unknown metric '%s': did you mean %s? `totup metrics` lists them",
-				   name, suggestion.best);
-	return error_usage(err, "unknown metric '%s': `totup metrics` lists them, such as cpu.time", name);
+		return error_usage(
+			err, "unknown metric '%s': did you mean %s? `totup metrics` lists them",
+			name, suggestion.best);
+	return error_usage(err, "unknown metric '%s': `totup metrics` lists them, such as cpu.time",
+			   name);
 }
 
 static int parse_metric(const struct schema *schema, const char *name, const char *aggregate,
@@ -92,7 +94,10 @@ static int parse_metric(const struct schema *schema, const char *name, const cha
 
 	struct answer_metric *metric = &answer->metrics[answer->metric_count++];
 	const struct metric_def *def = metric->def = &schema->metrics[index];
-	TRY(parse_aggregate(&answer->arena, aggregate ?: def->type == TYPE_GAUGE ? "avg" : "sum",
+	TRY(parse_aggregate(&answer->arena,
+			    aggregate
+				    ?: def->type == TYPE_GAUGE ? "avg"
+							       : "sum",
 			    &metric->aggregate, err));
 	enum aggregate_kind kind = metric->aggregate.kind;
 	if (def->type == TYPE_GAUGE && kind == AGGREGATE_RATE)
@@ -102,15 +107,16 @@ static int parse_metric(const struct schema *schema, const char *name, const cha
 				   name);
 
 	bool mean_adds_up = def->type != TYPE_HISTOGRAM && !(def->flags & METRIC_SENSOR);
-	metric->per_second = kind == AGGREGATE_RATE || (def->type == TYPE_COUNTER && kind != AGGREGATE_SUM);
+	metric->per_second =
+		kind == AGGREGATE_RATE || (def->type == TYPE_COUNTER && kind != AGGREGATE_SUM);
 	metric->unit_seconds = def->type == TYPE_GAUGE && kind == AGGREGATE_SUM;
 	metric->adds_up = !(def->flags & METRIC_NO_TOTAL) &&
 			  (kind <= AGGREGATE_RATE || (kind == AGGREGATE_AVG && mean_adds_up));
 	return 0;
 }
 
-static int check_dimension(const struct schema *schema, const struct answer *answer, const char *name,
-			   struct dimension_path *out, struct error *err)
+static int check_dimension(const struct schema *schema, const struct answer *answer,
+			   const char *name, struct dimension_path *out, struct error *err)
 {
 	for (size_t i = 0; i < answer->metric_count; i++) {
 		const struct metric_def *metric = answer->metrics[i].def;
@@ -128,9 +134,11 @@ static int check_dimension(const struct schema *schema, const struct answer *ans
 			if (schema_resolve(schema, metric, schema->dimensions[j].name, out) == 0)
 				suggestion_offer(&suggestion, schema->dimensions[j].name);
 		if (suggestion.best)
-			return error_usage(err, "unknown dimension '%s': did you mean %s? %s has %s",
+			return error_usage(err,
+					   "unknown dimension '%s': did you mean %s? %s has %s",
 					   name, suggestion.best, metric->name, known);
-		return error_usage(err, "unknown dimension '%s': %s has %s", name, metric->name, known);
+		return error_usage(err, "unknown dimension '%s': %s has %s", name, metric->name,
+				   known);
 	}
 	return 0;
 }
@@ -142,10 +150,11 @@ static int parse_filter(const struct schema *schema, const char *text, struct pa
 	struct dimension_path path;
 
 	if (!equals || equals == text)
-		return error_usage(err,
-				   "cannot read --where '%s': type DIMENSION=GLOB or DIMENSION!=GLOB, "
-				   "as in --where 'command=cc*'",
-				   text);
+		return error_usage(
+			err,
+			"cannot read --where '%s': type DIMENSION=GLOB or DIMENSION!=GLOB, "
+			"as in --where 'command=cc*'",
+			text);
 	struct filter filter = {.glob = equals + 1, .negated = equals[-1] == '!'};
 	/* In "cpu = 0" the space belongs to neither side. */
 	const char *name_end = equals - filter.negated;
@@ -175,7 +184,8 @@ int query_parse(const struct schema *schema, const struct query *query, struct p
 	struct groups *groups = &answer->groups;
 	const char *names[QUERY_MAX_METRICS];
 
-	int count = split_names(&answer->arena, query->metrics, "metric", names, COUNT_OF(names), err);
+	int count =
+		split_names(&answer->arena, query->metrics, "metric", names, COUNT_OF(names), err);
 	TRY(count);
 	if (!count)
 		return error_usage(err, "name a metric, as in `totup query cpu.time --by command`; "

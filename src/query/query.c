@@ -91,8 +91,10 @@ static int open_scans(struct run *run, struct error *err)
 		return error_memory(err);
 	if (!answer->covered_ns) {
 		struct span asked = run->range.asked, data = run->range.data;
-		answer->range.start_ns = run->parsed.since.given ? asked.start_ns : MIN(data.start_ns, asked.end_ns);
-		answer->range.end_ns = run->parsed.until.given ? asked.end_ns : MAX(data.end_ns, asked.start_ns);
+		answer->range.start_ns =
+			run->parsed.since.given ? asked.start_ns : MIN(data.start_ns, asked.end_ns);
+		answer->range.end_ns =
+			run->parsed.until.given ? asked.end_ns : MAX(data.end_ns, asked.start_ns);
 	}
 	return range_divide(&run->parsed, run->range.asked, starts, answer, &run->edges, err);
 }
@@ -103,11 +105,12 @@ static int run_pass(struct run *run, struct error *err)
 		return error_memory(err);
 	for (size_t i = 0; i < run->readings.count; i++) {
 		struct reading *reading = &run->readings.items[i];
-		run->tallies.items[i] = (struct tally){.metric = &run->answer->metrics[i],
-						       .scan = reading->scan,
-						       .covers = &reading->covers,
-						       .slots = &run->slots,
-						       .grid = {run->edges.items, run->edges.count - 1}};
+		run->tallies.items[i] =
+			(struct tally){.metric = &run->answer->metrics[i],
+				       .scan = reading->scan,
+				       .covers = &reading->covers,
+				       .slots = &run->slots,
+				       .grid = {run->edges.items, run->edges.count - 1}};
 		TRY(tally_read(&run->tallies.items[i], err));
 	}
 	VECTOR_EACH(tally, &run->tallies)
@@ -122,8 +125,8 @@ static int read_whole_range(struct run *run, struct error *err)
 	for (size_t i = 0; i < answer->metric_count; i++) {
 		struct answer_metric *metric = &answer->metrics[i];
 		if (metric->def->type == TYPE_COUNTER && metric->aggregate.kind > AGGREGATE_AVG)
-			metric->window_ns =
-				rate_window_ns(&run->readings.items[i].covers, answer->range, answer->step_ns);
+			metric->window_ns = rate_window_ns(&run->readings.items[i].covers,
+							   answer->range, answer->step_ns);
 	}
 	TRY(slots_for_groups(&run->slots, &answer->groups, err));
 	TRY(run_pass(run, err));
@@ -139,7 +142,8 @@ static int read_whole_range(struct run *run, struct error *err)
 	return arrange_labels(&answer->groups) < 0 ? error_memory(err) : 0;
 }
 
-/* Whether the first pass's rows can stand: not with steps, or if --top merged what does not add up. */
+/* Whether the first pass's rows can stand: not with steps, or if --top merged what does not add up.
+ */
 static bool needs_second_pass(const struct run *run)
 {
 	const struct answer *answer = run->answer;
@@ -147,7 +151,8 @@ static bool needs_second_pass(const struct run *run)
 
 	for (size_t i = 0; answer->cut && i < answer->metric_count; i++)
 		needed |= !answer->metrics[i].adds_up ||
-			  (run->slots.host_depth && answer->metrics[i].aggregate.kind != AGGREGATE_SUM);
+			  (run->slots.host_depth &&
+			   answer->metrics[i].aggregate.kind != AGGREGATE_SUM);
 	return needed;
 }
 
@@ -198,12 +203,14 @@ static int count_losses(struct run *run, struct error *err)
 		if (schema_resolve(schema, metric, filter->dimension, &path) == 0 &&
 		    vector_push(&filters, *filter) < 0)
 			return error_memory(err);
-	struct scan_request request = {metric->name, filters.items, filters.count, run->range.asked, &total};
+	struct scan_request request = {metric->name, filters.items, filters.count, run->range.asked,
+				       &total};
 	CLEANUP(scan_close) struct scan *scan = NULL;
 	TRY(run->source->ops->open(run->source, &request, &scan, err));
 	int64_t ends[] = {request.range.start_ns, request.range.end_ns};
 	return scan->ops->totals(scan, (struct grid){ends, 1},
-				 (struct part_consumer){add_losses, &run->answer->lost_events}, err);
+				 (struct part_consumer){add_losses, &run->answer->lost_events},
+				 err);
 }
 
 static int attempt(struct source *source, const struct query *query, struct answer **out,

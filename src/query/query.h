@@ -3,7 +3,10 @@
 
 #include "model/scan.h"
 
-enum { QUERY_MAX_METRICS = 64, QUERY_MAX_STEPS = 4000000 };
+enum {
+	QUERY_MAX_METRICS = 64,
+	QUERY_MAX_STEPS = 4000000
+};
 
 /* Any text but `metrics` may be NULL. docs/query.md gives their meanings. */
 struct query {
@@ -54,7 +57,8 @@ struct answer_row {
 	uint32_t depth;
 	uint32_t label;
 	uint32_t step;
-	int64_t covered_ns; /* For the first metric: its host's if the row has one, else any host's. */
+	int64_t covered_ns; /* For the first metric: its host's if the row has one, else any host's.
+			     */
 };
 
 struct answer {
@@ -99,4 +103,10 @@ static inline bool answer_row_has_children(const struct answer *answer, size_t r
 {
 	return row + 1 < answer->rows.count &&
 	       answer->rows.items[row + 1].depth > answer->rows.items[row].depth;
+}
+
+/* The start of a row's step. */
+static inline int64_t answer_step_ns(const struct answer *answer, const struct answer_row *row)
+{
+	return (int64_t)(answer->first_step_ns + (int128_t)row->step * answer->step_ns);
 }

@@ -17,11 +17,12 @@ static int place_own_time(const stretch_vector *stretches, int64_t own_ns, int64
 		for (size_t i = 0; i < COUNT_OF(readings); i++) {
 			int64_t away = distance(stretch->span, readings[i]);
 			if (!away && !nearest && llabs(readings[i] - *out_ns) > NS_PER_S)
-				return error_usage(err,
-						   "%s is on more than one clock in this data: give a wall "
-						   "time such as '%s', or choose one with --where host=NAME",
-						   instant_text(own_ns, false).text,
-						   instant_local_text(readings[i], true, 0).text);
+				return error_usage(
+					err,
+					"%s is on more than one clock in this data: give a wall "
+					"time such as '%s', or choose one with --where host=NAME",
+					instant_text(own_ns, false).text,
+					instant_local_text(readings[i], true, 0).text);
 			if (away < nearest) {
 				nearest = away;
 				*out_ns = readings[i];
@@ -50,10 +51,11 @@ static int place(const struct placing *placing, struct instant instant, const in
 	else if (instant.base == INSTANT_FROM_START)
 		*out_ns = time_shift(placing->data.start_ns, instant.ns);
 	else if (!placing->wall)
-		return error_usage(err,
-				   "this data has no wall clock: give a time such as +1.5s from its "
-				   "start, -2s from its end, or %s on its own clock",
-				   instant_text(placing->data.start_ns, false).text);
+		return error_usage(
+			err,
+			"this data has no wall clock: give a time such as +1.5s from its "
+			"start, -2s from its end, or %s on its own clock",
+			instant_text(placing->data.start_ns, false).text);
 	if (instant.base != INSTANT_TIME_OF_DAY)
 		return 0;
 
@@ -64,7 +66,9 @@ static int place(const struct placing *placing, struct instant instant, const in
 			return 0;
 	}
 	TRY(time_of_day_on(instant.ns, placing->now_ns, 0, out_ns, err));
-	return *out_ns <= placing->now_ns ? 0 : time_of_day_on(instant.ns, placing->now_ns, -1, out_ns, err);
+	return *out_ns <= placing->now_ns
+		       ? 0
+		       : time_of_day_on(instant.ns, placing->now_ns, -1, out_ns, err);
 }
 
 /* Data without a wall clock decides only where no other is near. */
@@ -106,14 +110,15 @@ int range_resolve(const struct parsed_query *query, const stretch_vector *stretc
 	if (query->since.given)
 		TRY(place(&placing, query->since.instant, NULL, &asked->start_ns, err));
 	if (query->until.given)
-		TRY(place(&placing, query->until.instant, query->since.given ? &asked->start_ns : NULL,
-			  &asked->end_ns, err));
+		TRY(place(&placing, query->until.instant,
+			  query->since.given ? &asked->start_ns : NULL, &asked->end_ns, err));
 	out->wall = has_wall_clock(stretches, *asked);
 	if (asked->start_ns > asked->end_ns) {
 		int decimals = !out->wall || asked->start_ns - asked->end_ns < NS_PER_S ? 9 : 0;
-		return error_usage(err, "the range is reversed: --since (%s) is after --until (%s); swap them",
-				   instant_local_text(asked->start_ns, out->wall, decimals).text,
-				   instant_local_text(asked->end_ns, out->wall, decimals).text);
+		return error_usage(
+			err, "the range is reversed: --since (%s) is after --until (%s); swap them",
+			instant_local_text(asked->start_ns, out->wall, decimals).text,
+			instant_local_text(asked->end_ns, out->wall, decimals).text);
 	}
 	return 0;
 }
@@ -125,7 +130,8 @@ static int64_t step_anchor(const struct parsed_query *query, struct span asked, 
 	time_t start = floor_div(starts.start_ns, NS_PER_S);
 	struct tm local;
 
-	if (query->since.given && (query->since.instant.base != INSTANT_FROM_NOW || !answer->resolution_ns))
+	if (query->since.given &&
+	    (query->since.instant.base != INSTANT_FROM_NOW || !answer->resolution_ns))
 		return asked.start_ns;
 	if (!answer->resolution_ns)
 		return starts.start_ns;
@@ -141,8 +147,9 @@ int range_divide(const struct parsed_query *query, struct span asked, struct spa
 		int64_t anchor_ns = step_anchor(query, asked, starts, answer);
 		int64_t past_ns = (int64_t)(((int128_t)starts.start_ns - anchor_ns) % step_ns);
 		answer->first_step_ns = starts.start_ns - (past_ns + step_ns) % step_ns;
-		steps = (int64_t)MIN(((int128_t)starts.end_ns - 1 - answer->first_step_ns) / step_ns + 1,
-				     INT64_MAX);
+		steps = (int64_t)MIN(
+			((int128_t)starts.end_ns - 1 - answer->first_step_ns) / step_ns + 1,
+			INT64_MAX);
 	}
 	if (steps > QUERY_MAX_STEPS)
 		return error_usage(err,

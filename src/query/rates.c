@@ -3,7 +3,10 @@
 #include "query/tally.h"
 
 /* Windows are read this many at a time, which bounds memory. */
-enum { WINDOWS_AT_ONCE = 256, MOST_WINDOWS = 1 << 24 };
+enum {
+	WINDOWS_AT_ONCE = 256,
+	MOST_WINDOWS = 1 << 24
+};
 
 struct rates {
 	struct tally *tally;
@@ -40,7 +43,7 @@ int64_t rate_window_ns(const cover_vector *covers, struct span range, int64_t st
 
 	/* Exact data has no ticks: a second, or the power of ten that fits ten times in a step. */
 	int64_t period_ns = step_ns ? MIN(step_ns, length_ns) : length_ns;
-	for (window_ns = 1; window_ns < NS_PER_S;  window_ns *= 10)
+	for (window_ns = 1; window_ns < NS_PER_S; window_ns *= 10)
 		if (window_ns * 100 > period_ns && length_ns / window_ns < MOST_WINDOWS)
 			break;
 	return window_ns;
@@ -70,8 +73,10 @@ static int observe_window(struct rates *rates, size_t window)
 	struct tally *tally = rates->tally;
 
 	VECTOR_EACH(slot, &rates->touched) {
-		int64_t covered_ns = coverage_ns(&rates->coverage, window, slots_host(tally->slots, *slot));
-		double rate = (double)rates->sums.items[*slot] * NS_PER_S / (double)MAX(covered_ns, 1);
+		int64_t covered_ns =
+			coverage_ns(&rates->coverage, window, slots_host(tally->slots, *slot));
+		double rate =
+			(double)rates->sums.items[*slot] * NS_PER_S / (double)MAX(covered_ns, 1);
 		TRY(spread_add(&tally->spread, *slot, (struct extremes){rate, rate, covered_ns}));
 		rates->sums.items[*slot] = 0;
 	}
@@ -94,7 +99,8 @@ static int observe(struct rates *rates)
 			if (slots_is_total(slots, slot))
 				break;
 		}
-		if (i + 1 == rates->amounts.count || rates->amounts.items[i + 1].key >> 32 != amount.key >> 32)
+		if (i + 1 == rates->amounts.count ||
+		    rates->amounts.items[i + 1].key >> 32 != amount.key >> 32)
 			TRY(observe_window(rates, amount.key >> 32));
 	}
 	rates->amounts.count = 0;
@@ -106,8 +112,8 @@ static int observe(struct rates *rates)
 		TRY(coverage_add(total, stepped ? rates->steps.items[window] : 0, 0,
 				 coverage_ns(&rates->coverage, window, 0)));
 	VECTOR_EACH(covered, &rates->coverage.hosts)
-		TRY(coverage_add(total, stepped ? rates->steps.items[covered->step] : 0, covered->host,
-				 covered->ns));
+		TRY(coverage_add(total, stepped ? rates->steps.items[covered->step] : 0,
+				 covered->host, covered->ns));
 	return 0;
 }
 
@@ -116,7 +122,8 @@ static struct grid windows(const struct rates *rates)
 	return (struct grid){rates->edges.items, rates->steps.count};
 }
 
-/* A recording's first and last ticks may be very short. Their rates are noise, so they join a neighbour. */
+/* A recording's first and last ticks may be very short. Their rates are noise, so they join a
+ * neighbour. */
 static int merge_short_windows(struct rates *rates)
 {
 	int64_t least_ns = rates->tally->metric->window_ns / 2, previous_ns = 0;
@@ -136,7 +143,8 @@ static int merge_short_windows(struct rates *rates)
 	}
 	rates->edges.items[kept] = rates->edges.items[count];
 	rates->steps.count = kept;
-	return kept == count ? 0 : coverage_measure(&rates->coverage, &rates->covers, windows(rates));
+	return kept == count ? 0
+			     : coverage_measure(&rates->coverage, &rates->covers, windows(rates));
 }
 
 /* Lays the next windows from `*at_ns` on. Each lies in one step, and ticks' are on their beat. */
@@ -148,10 +156,12 @@ static int lay_windows(struct rates *rates, int64_t *at_ns, bool ticked)
 	rates->edges.count = rates->steps.count = 0;
 	TRY(vector_push(&rates->edges, *at_ns));
 	/* The range's last window must not be alone, since it may be short. */
-	while (*at_ns < end_ns && (rates->steps.count < WINDOWS_AT_ONCE || end_ns - *at_ns <= window_ns)) {
+	while (*at_ns < end_ns &&
+	       (rates->steps.count < WINDOWS_AT_ONCE || end_ns - *at_ns <= window_ns)) {
 		size_t step = grid_step(grid, *at_ns);
 		int64_t anchor_ns = ticked ? 0 : grid.edges[step];
-		int64_t next_ns = anchor_ns + (floor_div(*at_ns - anchor_ns, window_ns) + 1) * window_ns;
+		int64_t next_ns =
+			anchor_ns + (floor_div(*at_ns - anchor_ns, window_ns) + 1) * window_ns;
 		*at_ns = MIN(next_ns, grid.edges[step + 1]);
 		TRY(vector_push(&rates->edges, *at_ns));
 		TRY(vector_push(&rates->steps, step));
@@ -179,7 +189,8 @@ int tally_read_rates(struct tally *tally, struct error *err)
 			if (merge_short_windows(&rates) < 0)
 				return error_memory(err);
 			TRY(tally->scan->ops->totals(tally->scan, windows(&rates),
-						     (struct part_consumer){take_amounts, &rates}, err));
+						     (struct part_consumer){take_amounts, &rates},
+						     err));
 			if (observe(&rates) < 0)
 				return error_memory(err);
 		}

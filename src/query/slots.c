@@ -75,6 +75,7 @@ int slots_find(struct slots *slots, const struct part *parts, size_t count, uint
 	if (slots->shown)
 		TRY(trie_reserve(slots->trie, count * slots->groups->depth, err));
 	for (size_t i = 0; i < count; i++)
-		out[i] = slots->shown ? find_slot(slots, parts[i].step, parts[i].group) : parts[i].group;
+		out[i] = slots->shown ? find_slot(slots, parts[i].step, parts[i].group)
+				      : parts[i].group;
 	return place_new_slots(slots, err);
 }

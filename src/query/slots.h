@@ -7,6 +7,12 @@
 
 #include "query/coverage.h"
 
+struct slot_place {
+	uint32_t step;
+	uint32_t host;
+	uint32_t depth;
+};
+
 struct slots {
 	struct groups *groups;
 	struct trie *trie;
@@ -16,7 +22,7 @@ struct slots {
 	size_t steps;
 	struct trie own_trie;
 	/* By slot, but only where they can differ: see slots_step() and slots_host(). */
-	VECTOR(struct slot_place { uint32_t step, host, depth; }) places;
+	VECTOR(struct slot_place) places;
 	size_t host_depth; /* That of the slots that hosts label, or 0. */
 };
 

@@ -43,13 +43,15 @@ static int read_percentiles(struct spread *spread, long double *out)
 	VECTOR_EACH(key, &spread->keys) {
 		uint64_t slot = key->key >> HISTOGRAM_BUCKET_BITS;
 		struct extremes bucket = spread->buckets.items[key->value];
-		uint128_t scaled = (uint128_t)spread_weight(spread, slot) * spread->aggregate.millionths;
+		uint128_t scaled =
+			(uint128_t)spread_weight(spread, slot) * spread->aggregate.millionths;
 		uint64_t rank = MAX((uint64_t)((scaled + 999999) / 1000000), 1);
 
 		below = slot == previous ? below : 0;
 		previous = slot;
 		if (rank > below && rank - below <= bucket.weight)
-			out[slot] = bucket.min + ((long double)bucket.max - bucket.min) * (rank - below - 1) /
+			out[slot] = bucket.min + ((long double)bucket.max - bucket.min) *
+							 (rank - below - 1) /
 							 MAX(bucket.weight - 1, 1);
 		below += bucket.weight;
 	}

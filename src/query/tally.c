@@ -3,7 +3,9 @@
 #include <math.h>
 
 /* A source's numbers for members are odd. */
-enum { SEVERAL_MEMBERS = 2 };
+enum {
+	SEVERAL_MEMBERS = 2
+};
 
 static void add_member(uint64_t *into, uint64_t member)
 {
@@ -65,7 +67,8 @@ static int take_samples(void *context, const struct part *parts, size_t count, s
 	for (size_t i = 0; i < count; i++) {
 		const struct cell *cell = &parts[i].cell;
 		struct extremes samples = {(double)cell->min, (double)cell->max, cell->weight};
-		for (uint32_t slot = tally->found.items[i];; slot = slots_parent(tally->slots, slot)) {
+		for (uint32_t slot = tally->found.items[i];;
+		     slot = slots_parent(tally->slots, slot)) {
 			if (spread_add(&tally->spread, slot, samples) < 0)
 				return error_memory(err);
 			if (slots_is_total(tally->slots, slot))
@@ -82,7 +85,8 @@ static bool needs_spread(const struct answer_metric *metric)
 	bool sensors = (metric->def->flags & (METRIC_SENSOR | METRIC_NO_TOTAL)) == METRIC_SENSOR;
 
 	return metric->aggregate.kind > AGGREGATE_AVG ||
-	       (metric->aggregate.kind == AGGREGATE_AVG && metric->def->type == TYPE_GAUGE && sensors);
+	       (metric->aggregate.kind == AGGREGATE_AVG && metric->def->type == TYPE_GAUGE &&
+		sensors);
 }
 
 int tally_read(struct tally *tally, struct error *err)
@@ -137,7 +141,8 @@ static int finish_sums(struct tally *tally)
 	for (size_t slot = slots_count(slots) - 1; !slots_is_total(slots, slot); slot--) {
 		add_sum(&tally->sums.items[slots_parent(slots, slot)], tally->sums.items[slot]);
 		if (has_weights(tally))
-			tally->weights.items[slots_parent(slots, slot)] += tally->weights.items[slot];
+			tally->weights.items[slots_parent(slots, slot)] +=
+				tally->weights.items[slot];
 	}
 	for (size_t slot = 0; slot < slots_count(slots); slot++)
 		tally->values.items[slot] = value_of_sum(tally, slot);
@@ -150,13 +155,15 @@ static int add_idle_time(struct tally *tally)
 	const struct metric_def *def = tally->metric->def;
 	bool gauge = def->type == TYPE_GAUGE;
 
-	if (def->type == TYPE_HISTOGRAM || (gauge && def->flags & (METRIC_SENSOR | METRIC_NO_TOTAL)))
+	if (def->type == TYPE_HISTOGRAM ||
+	    (gauge && def->flags & (METRIC_SENSOR | METRIC_NO_TOTAL)))
 		return 0;
 	for (size_t slot = tally->slots->first_total; slot < slots_count(tally->slots); slot++) {
 		uint64_t covered_ns = slots_covered_ns(tally->slots, slot, &tally->coverage);
 		uint64_t busy_ns = spread_weight(&tally->spread, slot);
 		if (covered_ns > busy_ns && (busy_ns || !gauge))
-			TRY(spread_add(&tally->spread, slot, (struct extremes){.weight = covered_ns - busy_ns}));
+			TRY(spread_add(&tally->spread, slot,
+				       (struct extremes){.weight = covered_ns - busy_ns}));
 	}
 	return 0;
 }

@@ -18,7 +18,8 @@ static int open_segment(struct batch *batch, struct error *err)
 	if (batch->builder.output.fd >= 0)
 		return 0;
 	struct store_path path = layout_segment_path(FOLDER_TEMPORARY, &name, '/', ".seg");
-	TRY(batch->builder.output.fd = layout_create_locked(batch->writer.store, path.text, false, err));
+	TRY(batch->builder.output.fd =
+		    layout_create_locked(batch->writer.store, path.text, false, err));
 	return 0;
 }
 
@@ -70,8 +71,9 @@ static void batch_release(struct store_writer *writer)
 {
 	struct batch *batch = (struct batch *)writer;
 	CLEANUP(arena_free) struct arena arena = {0};
-	const char *path = arena_printf(&arena, "%s/%s", writer->path,
-					layout_stream_path(FOLDER_TEMPORARY, &batch->temporary).text);
+	const char *path =
+		arena_printf(&arena, "%s/%s", writer->path,
+			     layout_stream_path(FOLDER_TEMPORARY, &batch->temporary).text);
 
 	fd_close(&batch->builder.output.fd);
 	builder_free(&batch->builder);
@@ -99,7 +101,8 @@ int store_writer_open_batch(const char *path, const struct schema *schema,
 	writer->dictionary = &batch->builder.dictionary;
 	batch->temporary = writer->name.stream;
 	batch->folder = layout_create_locked(
-		writer->store, layout_stream_path(FOLDER_TEMPORARY, &batch->temporary).text, true, err);
+		writer->store, layout_stream_path(FOLDER_TEMPORARY, &batch->temporary).text, true,
+		err);
 	if (batch->folder < 0)
 		return error_wrap(err, batch->folder, "store %s", path);
 	if (id)

@@ -54,7 +54,8 @@ static int bind_facet(struct binding *binding, struct bound_facet *bound, int64_
 			   &bound->path) < 0)
 		bound->path = (struct dimension_path){0};
 	bound->end_kind = bound->path.second_end ? binding->metric->to : binding->metric->from;
-	bound->ends = binding->tuples->columns[bound->path.second_end ? TUPLE_TO : TUPLE_FROM].items;
+	bound->ends =
+		binding->tuples->columns[bound->path.second_end ? TUPLE_TO : TUPLE_FROM].items;
 	TRY(segment_table(binding->segment, bound->end_kind, &resources, err));
 	bound->labels = calloc(RESOURCE_FIRST + resources->rows, sizeof(*bound->labels));
 	if (!bound->labels)
@@ -137,14 +138,16 @@ static int climb(struct binding *binding, const struct bound_facet *bound, uint6
 	const struct table *resources;
 
 	if (!def || def->kind == KIND_HOST) {
-		*out = def ? facet_origin_label(bound->facet, segment_origin(segment)) : LABEL_UNKNOWN;
+		*out = def ? facet_origin_label(bound->facet, segment_origin(segment))
+			   : LABEL_UNKNOWN;
 		return 0;
 	}
 	*out = LABEL_UNATTRIBUTED;
 	for (unsigned kind = bound->end_kind; resource >= RESOURCE_FIRST;) {
 		TRY(segment_table(segment, kind, &resources, err));
 		if (kind == def->kind) {
-			*out = attribute_label(binding, bound, resources, resource - RESOURCE_FIRST);
+			*out = attribute_label(binding, bound, resources,
+					       resource - RESOURCE_FIRST);
 			return 0;
 		}
 		resource = table_at(resources, RESOURCE_PARENT, resource - RESOURCE_FIRST);
@@ -175,7 +178,8 @@ static inline int find_group(struct binding *binding, struct trie *trie, uint32_
 	const struct selection *selection = binding->selection;
 	uint32_t group = 0;
 
-	/* Backwards, so that the facets that only filter can reject it before others do any work. */
+	/* Backwards, so that the facets that only filter can reject it before others do any work.
+	 */
 	for (size_t i = selection->facets.count; i-- > 0;) {
 		struct bound_facet *bound = &binding->facets[i];
 		if (UNLIKELY(!bound->labels[bound->ends[tuple]]))
@@ -235,10 +239,10 @@ int binding_member(struct binding *binding, uint32_t tuple, uint64_t *out, struc
 	struct segment *segment = binding->segment;
 
 	*out = hash_text(0, segment_origin(segment)->host);
-	TRY(hash_resource(segment, binding->metric->from, table_at(binding->tuples, TUPLE_FROM, tuple),
+	TRY(hash_resource(segment, binding->metric->from,
+			  table_at(binding->tuples, TUPLE_FROM, tuple), out, err));
+	TRY(hash_resource(segment, binding->metric->to, table_at(binding->tuples, TUPLE_TO, tuple),
 			  out, err));
-	TRY(hash_resource(segment, binding->metric->to, table_at(binding->tuples, TUPLE_TO, tuple), out,
-			  err));
 	*out |= 1;
 	return 0;
 }

@@ -15,15 +15,17 @@ struct binding {
 	uint32_t machine;
 	const struct table *tuples;
 	struct bound_facet *facets;
-	uint32_t *groups; /* By tuple: 0 until it is worked out, then GROUP_NONE or the group + 1. */
+	uint32_t
+		*groups; /* By tuple: 0 until it is worked out, then GROUP_NONE or the group + 1. */
 };
 
 /*
- * Also gives each process and thread its latest name before `until_ns` (own clock), which is why all of a
- * scan's segments are bound before any is read.
+ * Also gives each process and thread its latest name before `until_ns` (own clock), which is why
+ * all of a scan's segments are bound before any is read.
  */
 int binding_init(struct binding *binding, struct segment *segment, unsigned metric,
-		 struct selection *selection, uint32_t machine, int64_t until_ns, struct error *err);
+		 struct selection *selection, uint32_t machine, int64_t until_ns,
+		 struct error *err);
 void binding_free(struct binding *binding);
 
 /* Gives each tuple's group, or GROUP_NONE if a filter rejects it. */

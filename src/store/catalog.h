@@ -10,7 +10,7 @@ struct store_reader {
 	struct schema_cache schemas;
 	const struct schema *last_merged;
 	struct intern names;
-	VECTOR(struct segment *) by_name; /* Owns them. */
+	VECTOR(struct segment *) by_name;  /* Owns them. */
 	VECTOR(struct segment *) segments; /* By host, stream and sequence. */
 	struct intern machines;		   /* Numbers each host and boot. */
 	struct arena arena;

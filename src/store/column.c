@@ -154,14 +154,15 @@ static inline uint64_t bits_at(struct bits bits, size_t index)
  * group. Each 128-bit lane loads the bytes of two values. Gives the number of values done.
  */
 __attribute__((target("avx2"))) static size_t unpack_avx2(struct bits bits, uint64_t *values,
-							   size_t count)
+							  size_t count)
 {
 	uint64_t shuffle[8], shift[8];
 	size_t offset[4], width = bits.width;
 
 	for (size_t i = 0; i < 8; i++) {
 		offset[i / 2] = (i & ~1U) * width / 8;
-		shuffle[i] = 0x0706050403020100 + 0x0101010101010101 * (i * width / 8 - offset[i / 2]);
+		shuffle[i] =
+			0x0706050403020100 + 0x0101010101010101 * (i * width / 8 - offset[i / 2]);
 		shift[i] = i * width % 8;
 	}
 
@@ -173,8 +174,9 @@ __attribute__((target("avx2"))) static size_t unpack_avx2(struct bits bits, uint
 	size_t done = 0;
 	for (const uint8_t *at = bits.bytes; done + 8 <= count; done += 8, at += width) {
 		for (size_t half = 0; half < 2; half++) {
-			__m256i words = _mm256_loadu2_m128i((const void *)(at + offset[2 * half + 1]),
-							    (const void *)(at + offset[2 * half]));
+			__m256i words =
+				_mm256_loadu2_m128i((const void *)(at + offset[2 * half + 1]),
+						    (const void *)(at + offset[2 * half]));
 			words = _mm256_srlv_epi64(_mm256_shuffle_epi8(words, shuffles[half]),
 						  shifts[half]);
 			_mm256_storeu_si256((void *)(values + done + 4 * half),

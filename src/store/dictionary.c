@@ -3,7 +3,10 @@
 #include <xxhash.h>
 
 /* About 128 bytes go to a resource or a tuple, with its index and its running sums. */
-enum { FULL_BYTES = 32 << 20, ROW_BYTES = 128 };
+enum {
+	FULL_BYTES = 32 << 20,
+	ROW_BYTES = 128
+};
 
 static int intern_text(struct dictionary *dictionary, const char *text, uint64_t *out)
 {
@@ -38,7 +41,8 @@ static int identify_resource(struct dictionary *dictionary, const struct schema 
 	};
 	for (unsigned i = 0; i < RESOURCE_MAX_TEXTS; i++)
 		if (resource->texts[i])
-			TRY(intern_text(dictionary, resource->texts[i], &values[RESOURCE_TEXT + i]));
+			TRY(intern_text(dictionary, resource->texts[i],
+					&values[RESOURCE_TEXT + i]));
 
 	struct table *table = tables_get(&dictionary->tables, kind);
 	int row = table ? table_intern(table, values) : -ENOMEM;

@@ -17,9 +17,11 @@ int emitter_flush(struct emitter *emitter)
 		part->group = groups[i];
 		part->member = 0;
 		if (binding->metric->flags & METRIC_NO_TOTAL)
-			TRY(binding_member(binding, emitter->tuples[i], &part->member, emitter->err));
+			TRY(binding_member(binding, emitter->tuples[i], &part->member,
+					   emitter->err));
 		if (binding_unattributed(binding, emitter->tuples[i]))
 			*emitter->unattributed += part->cell.sum;
 	}
-	return emitter->consumer.take(emitter->consumer.context, emitter->parts, kept, emitter->err);
+	return emitter->consumer.take(emitter->consumer.context, emitter->parts, kept,
+				      emitter->err);
 }

@@ -3,7 +3,9 @@
 
 #include "store/binding.h"
 
-enum { EMITTER_BATCH = 256 };
+enum {
+	EMITTER_BATCH = 256
+};
 
 struct emitter {
 	struct binding *binding;
@@ -17,8 +19,8 @@ struct emitter {
 
 int emitter_flush(struct emitter *emitter);
 
-static inline int emitter_add(struct emitter *emitter, uint32_t tuple, size_t step, struct cell cell,
-			      struct span span)
+static inline int emitter_add(struct emitter *emitter, uint32_t tuple, size_t step,
+			      struct cell cell, struct span span)
 {
 	struct part *part = &emitter->parts[emitter->count];
 

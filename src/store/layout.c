@@ -18,7 +18,10 @@
 
 static const char HEX[] = "0123456789abcdef";
 
-enum { STREAM_DIGITS = 2 * sizeof(struct stream_id), SEQUENCE_DIGITS = 8 };
+enum {
+	STREAM_DIGITS = 2 * sizeof(struct stream_id),
+	SEQUENCE_DIGITS = 8
+};
 
 struct store_path layout_stream_path(const char *folder, const struct stream_id *stream)
 {
@@ -49,7 +52,8 @@ bool layout_parse_stream(const char *text, struct stream_id *out)
 	if (strspn(text, HEX) != STREAM_DIGITS)
 		return false;
 	for (size_t i = 0; i < sizeof(out->bytes); i++)
-		out->bytes[i] = (strchr(HEX, text[2 * i]) - HEX) << 4 | (strchr(HEX, text[2 * i + 1]) - HEX);
+		out->bytes[i] = (strchr(HEX, text[2 * i]) - HEX) << 4 |
+				(strchr(HEX, text[2 * i + 1]) - HEX);
 	return true;
 }
 
@@ -101,7 +105,8 @@ static int check_format(int store, struct error *err)
 	if (strncmp(text, FORMAT_TITLE, strlen(FORMAT_TITLE)) == 0)
 		version = strtoul(text + strlen(FORMAT_TITLE), &end, 10);
 	if (!version || *end != '\n')
-		return error_set(err, -EBADMSG, "its file " FORMAT_FILE " is damaged, or not totup's");
+		return error_set(err, -EBADMSG,
+				 "its file " FORMAT_FILE " is damaged, or not totup's");
 	return version == FORMAT_VERSION ? 0 : refuse_version(version, err);
 }
 

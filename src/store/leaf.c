@@ -25,7 +25,8 @@ struct span leaf_pack(struct buffer *out, enum metric_type type, const struct ro
 		scratch->start[i] = zigzag((int64_t)(row.start_ns - previous_end));
 		previous_end = row.start_ns + length;
 	}
-	scratch->start[0] = zigzag((int64_t)((uint64_t)unzigzag(scratch->start[0]) - span.start_ns));
+	scratch->start[0] =
+		zigzag((int64_t)((uint64_t)unzigzag(scratch->start[0]) - span.start_ns));
 	if (type == TYPE_GAUGE)
 		for (size_t i = 0; i < count; i++)
 			scratch->value[i] = zigzag((int64_t)scratch->value[i]);

@@ -5,9 +5,13 @@
 
 /* Every query replays the running log, so it is kept short. */
 #define LONGEST_LOG_NS (3600 * NS_PER_S)
-enum { LARGEST_LOG_BYTES = 1 << 20 };
+enum {
+	LARGEST_LOG_BYTES = 1 << 20
+};
 /* A log's first frame names every resource in use, which must not make up most of the store. */
-enum { FIRST_FRAME_FACTOR = 8 };
+enum {
+	FIRST_FRAME_FACTOR = 8
+};
 #define SYNC_INTERVAL_NS (4 * NS_PER_S)
 
 struct live {
@@ -75,8 +79,8 @@ static void live_release(struct store_writer *writer)
 	fd_close(&live->fd);
 }
 
-int store_writer_open_live(const char *path, const struct schema *schema,
-			   struct store_writer **out, struct error *err)
+int store_writer_open_live(const char *path, const struct schema *schema, struct store_writer **out,
+			   struct error *err)
 {
 	static const struct stream_ops ops = {
 		.write = live_write,

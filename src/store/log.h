@@ -34,7 +34,7 @@ void log_free(struct log *log);
 struct replay {
 	size_t log_bytes;
 	size_t frames;
-	size_t damage_offset; /* Where a frame before the last is damaged, else 0. */
+	size_t damage_offset;  /* Where a frame before the last is damaged, else 0. */
 	struct buffer segment; /* The caller frees it. Empty if there are no frames. */
 };
 

@@ -4,7 +4,9 @@
 
 #include "model/sink.h"
 
-enum { MAX_NOTES = 256 };
+enum {
+	MAX_NOTES = 256
+};
 
 int manifest_add_note(struct manifest *manifest, unsigned metric, const char *text)
 {

@@ -6,7 +6,10 @@
 #include "base/file.h"
 
 /* Small enough to stay in the cache until it is written. */
-enum { FLUSH_BYTES = 128 << 10, WRITEBACK_BYTES = 8 << 20 };
+enum {
+	FLUSH_BYTES = 128 << 10,
+	WRITEBACK_BYTES = 8 << 20
+};
 
 int output_end_block(struct output *output, size_t count, struct block_ref *out, struct error *err)
 {

@@ -26,7 +26,8 @@ static void contest_free(struct contest *contest)
 static int compare_contenders(const void *left, const void *right)
 {
 	const struct contender *a = left, *b = right;
-	const struct origin *from_a = segment_origin(a->segment), *from_b = segment_origin(b->segment);
+	const struct origin *from_a = segment_origin(a->segment),
+			    *from_b = segment_origin(b->segment);
 	const struct segment_name *name_a = &a->segment->name, *name_b = &b->segment->name;
 
 	return COMPARE(from_b->role, from_a->role)
@@ -38,7 +39,8 @@ static int compare_contenders(const void *left, const void *right)
 
 static int compare_spans(const void *left, const void *right)
 {
-	return COMPARE(((const struct span *)left)->start_ns, ((const struct span *)right)->start_ns);
+	return COMPARE(((const struct span *)left)->start_ns,
+		       ((const struct span *)right)->start_ns);
 }
 
 static bool encloses(const struct origin *outer, const struct origin *inner)
@@ -88,7 +90,8 @@ static int add_claim(struct contest *contest, struct segment *segment, struct sp
 	if (span_empty(span))
 		return 0;
 	if (last && last->span.end_ns == span.start_ns && same_stream(last->segment, segment) &&
-	    segment_origin(last->segment)->wall_offset_ns == segment_origin(segment)->wall_offset_ns) {
+	    segment_origin(last->segment)->wall_offset_ns ==
+		    segment_origin(segment)->wall_offset_ns) {
 		last->span.end_ns = span.end_ns;
 		return 0;
 	}
@@ -112,14 +115,16 @@ static int add_piece(struct contest *contest, struct segment *segment, struct sp
 		size_t end = covers_search(covers, COVER_END, span.end_ns + 1);
 		if (first >= end)
 			return 0;
-		span = (struct span){cover_at(covers, first).start_ns, cover_at(covers, end - 1).end_ns};
+		span = (struct span){cover_at(covers, first).start_ns,
+				     cover_at(covers, end - 1).end_ns};
 	}
 
 	int rc = vector_push(contest->pieces, (struct piece){segment, span});
 	if (origin->role != ROLE_RUN || map_get(&contest->outer_runs, origin->owner))
 		for (size_t i = 0; rc == 0 && i < (covers ? covers->rows : 1); i++)
-			rc = add_claim(contest, segment,
-				       span_clip(span, covers ? cover_at(covers, i) : segment->span));
+			rc = add_claim(
+				contest, segment,
+				span_clip(span, covers ? cover_at(covers, i) : segment->span));
 	return rc < 0 ? error_memory(err) : 0;
 }
 

@@ -101,7 +101,8 @@ static int load(const struct visit *visit, const char *path, bool log, struct se
 {
 	struct store_reader *reader = visit->reader;
 
-	TRY(log ? replay_segment(visit, path, segment, err) : map_segment(visit, path, segment, err));
+	TRY(log ? replay_segment(visit, path, segment, err)
+		: map_segment(visit, path, segment, err));
 	TRY(segment_load(segment, &reader->schemas, err));
 	if (segment->schema == reader->last_merged)
 		return 0;
@@ -146,7 +147,8 @@ static int add_file(const struct visit *visit, const char *path, const struct se
 	return 0;
 }
 
-static int list(const struct visit *visit, const char *folder, struct listing *out, struct error *err)
+static int list(const struct visit *visit, const char *folder, struct listing *out,
+		struct error *err)
 {
 	int rc = layout_list(visit->store, folder, out, err);
 
@@ -180,14 +182,15 @@ static int add_store(const struct visit *visit, struct error *err)
 	TRY(list(visit, FOLDER_BATCHES, &batches, err));
 	VECTOR_EACH(text, &batches.names)
 		if (layout_parse_stream(*text, &stream))
-			TRY(add_folder(visit, layout_stream_path(FOLDER_BATCHES, &stream).text, stream,
-				       false, err));
+			TRY(add_folder(visit, layout_stream_path(FOLDER_BATCHES, &stream).text,
+				       stream, false, err));
 	return 0;
 }
 
 static int compare_segments(const void *left, const void *right)
 {
-	const struct segment *a = *(struct segment *const *)left, *b = *(struct segment *const *)right;
+	const struct segment *a = *(struct segment *const *)left,
+			     *b = *(struct segment *const *)right;
 
 	return strcmp(segment_origin(a)->host, segment_origin(b)->host)
 		       ?: memcmp(&a->name.stream, &b->name.stream, sizeof(a->name.stream))
@@ -234,7 +237,8 @@ int store_reader_streams(struct store_reader *reader, stream_summary_vector *out
 		for (unsigned metric = 0; metric < segment->schema->metric_count; metric++)
 			if (segment->manifest.declared[metric])
 				stream->metrics[schema_find_metric(
-					&reader->schema, segment->schema->metrics[metric].name)] = true;
+					&reader->schema, segment->schema->metrics[metric].name)] =
+					true;
 	}
 	vector_sort(out, compare_streams);
 	return 0;

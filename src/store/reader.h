@@ -34,4 +34,5 @@ struct stream_summary {
 typedef VECTOR(struct stream_summary) stream_summary_vector;
 
 /* Appends one summary for each stream, oldest first. */
-int store_reader_streams(struct store_reader *reader, stream_summary_vector *out, struct error *err);
+int store_reader_streams(struct store_reader *reader, stream_summary_vector *out,
+			 struct error *err);

@@ -4,7 +4,9 @@
 #include "store/log.h"
 
 /* Held levels are cut this often, so that none spans many nodes of the tree. */
-enum { LONGEST_HOLD_TICKS = 256 };
+enum {
+	LONGEST_HOLD_TICKS = 256
+};
 
 struct player {
 	struct schema schema;
@@ -39,7 +41,8 @@ static int write_hold(struct player *player, unsigned metric, size_t tuple, size
 	if (!held.frame || held.frame > last)
 		return 0;
 	int64_t start_ns = player->ticks.items[held.frame - 1].start_ns;
-	struct row row = {tuple, start_ns, player->ticks.items[last - 1].end_ns - start_ns, held.level};
+	struct row row = {tuple, start_ns, player->ticks.items[last - 1].end_ns - start_ns,
+			  held.level};
 	return builder_write(&player->builder, metric, &row, 1, err);
 }
 
@@ -61,8 +64,9 @@ static int change_holds(struct player *player, unsigned metric, size_t count, st
 		if (vector_extend(&player->held[metric], row->tuple + 1) < 0)
 			return error_memory(err);
 		TRY(write_hold(player, metric, row->tuple, player->ticks.count - 1, err));
-		player->held[metric].items[row->tuple] = (struct held_level){
-			.level = (int64_t)row->value, .frame = row->extent ? player->ticks.count : 0};
+		player->held[metric].items[row->tuple] =
+			(struct held_level){.level = (int64_t)row->value,
+					    .frame = row->extent ? player->ticks.count : 0};
 	}
 	return 0;
 }
@@ -114,7 +118,8 @@ static int play_section(struct player *player, struct cursor *in, struct error *
 	}
 	if (section == SECTION_TABLE && number != TABLE_COVERS && number < TABLE_ID_LIMIT) {
 		struct table *table = tables_get(&dictionary->tables, number);
-		return table && table_unpack(in, table, cursor_varint(in)) == 0 ? 0 : error_memory(err);
+		return table && table_unpack(in, table, cursor_varint(in)) == 0 ? 0
+										: error_memory(err);
 	}
 	cursor_fail(in);
 	return 0;
@@ -141,7 +146,8 @@ static int play_frame(struct player *player, struct cursor *in, struct error *er
 	return builder_cover(&player->builder, tick, !player->manifest.origin.resolution_ns, err);
 }
 
-/* Gives the next frame's body, or a failed cursor. The last frame may be torn, which is no damage. */
+/* Gives the next frame's body, or a failed cursor. The last frame may be torn, which is no damage.
+ */
 static struct cursor next_frame(struct cursor *log, bool *damaged)
 {
 	struct frame_header header = {0};

@@ -43,7 +43,8 @@ static int survey(struct source *source, const struct scan_request *request, str
 			.has_metric = segment_find_metric(*item, request->metric) >= 0,
 		};
 		int admitted = selection_admits(&selection, origin);
-		if (admitted < 0 || (admitted && !span_empty(stretch.span) && vector_push(out, stretch) < 0))
+		if (admitted < 0 ||
+		    (admitted && !span_empty(stretch.span) && vector_push(out, stretch) < 0))
 			return error_memory(err);
 	}
 	return 0;
@@ -75,8 +76,10 @@ static int scan_covers(struct scan *base, struct span span, cover_vector *out, s
 		const struct table *covers = reading->covers;
 		if (span_empty(span_clip(reading->reach, span)))
 			continue;
-		struct span own = {own_edge(reading, span.start_ns), own_edge(reading, span.end_ns)};
-		for (size_t i = covers_search(covers, COVER_END, own.start_ns + 1); i < covers->rows; i++) {
+		struct span own = {own_edge(reading, span.start_ns),
+				   own_edge(reading, span.end_ns)};
+		for (size_t i = covers_search(covers, COVER_END, own.start_ns + 1);
+		     i < covers->rows; i++) {
 			struct cover cover = {
 				.span = span_shift(span_clip(cover_at(covers, i), own),
 						   origin->wall_offset_ns),
@@ -133,7 +136,8 @@ static int walk_all(struct scan *base, struct grid grid, const struct span *with
 	return 0;
 }
 
-static int scan_totals(struct scan *scan, struct grid grid, struct part_consumer out, struct error *err)
+static int scan_totals(struct scan *scan, struct grid grid, struct part_consumer out,
+		       struct error *err)
 {
 	return walk_all(scan, grid, NULL, out, err);
 }
@@ -166,7 +170,8 @@ static int64_t machine_number(struct store_reader *reader, const struct segment 
 	char key[sizeof(origin->host) + sizeof(origin->boot)];
 
 	if (!*origin->boot || origin->role == ROLE_TRACE)
-		return intern_add(&reader->machines, &segment->name.stream, sizeof(segment->name.stream));
+		return intern_add(&reader->machines, &segment->name.stream,
+				  sizeof(segment->name.stream));
 	return intern_add(&reader->machines, key,
 			  snprintf(key, sizeof(key), "%s/%s", origin->host, origin->boot));
 }
@@ -199,7 +204,8 @@ static int add_reading(struct store_scan *scan, const struct piece *piece, struc
 	struct reading reading = {.piece = *piece, .root = segment_root(segment, metric)};
 
 	/* A slice may have begun before its segment did. */
-	struct span held = span_hull(segment->span, reading.root ? reading.root->span : segment->span);
+	struct span held =
+		span_hull(segment->span, reading.root ? reading.root->span : segment->span);
 	reading.reach = span_shift(span_clip(held, piece->span), origin->wall_offset_ns);
 	if (span_empty(span_clip(reading.reach, request->range)))
 		return 0;
@@ -210,7 +216,8 @@ static int add_reading(struct store_scan *scan, const struct piece *piece, struc
 	reading.host = host_label(&scan->selection, origin);
 
 	__auto_type bindings = &scan->bindings;
-	if (reading.root && (!bindings->count || bindings->items[bindings->count - 1].segment != segment)) {
+	if (reading.root &&
+	    (!bindings->count || bindings->items[bindings->count - 1].segment != segment)) {
 		int64_t machine = machine_number(scan->reader, segment);
 		int64_t until_ns = tick_edge(segment, reading.covers, request->range.end_ns);
 		if (machine < 0 || vector_extend(bindings, bindings->count + 1) < 0)
@@ -247,7 +254,8 @@ static int plan(struct store_scan *scan, const struct scan_request *request, str
 		return error_memory(err);
 	TRY(overlap_settle(scan->reader, request->metric, &pieces, err));
 	VECTOR_EACH(piece, &pieces)
-		TRY(catalog_set_aside(scan->reader, piece->segment, add_reading(scan, piece, err), err));
+		TRY(catalog_set_aside(scan->reader, piece->segment, add_reading(scan, piece, err),
+				      err));
 	return explain_absence(scan) < 0 ? error_memory(err) : 0;
 }
 

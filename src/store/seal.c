@@ -35,7 +35,8 @@ static int write_segment(int store, const struct segment_name *name, const struc
 		rc = error_system(err, "cannot write %s", temporary.text);
 	else
 		rc = layout_publish(store, fd, temporary.text, FOLDER_SEGMENTS,
-				    layout_segment_path(FOLDER_SEGMENTS, name, '-', ".seg").text, err);
+				    layout_segment_path(FOLDER_SEGMENTS, name, '-', ".seg").text,
+				    err);
 	if (rc < 0)
 		unlinkat(store, temporary.text, 0);
 	return rc;

@@ -80,8 +80,10 @@ int segment_load(struct segment *segment, struct schema_cache *cache, struct err
 	TRY(file_header_check(segment->bytes, segment->size, SEGMENT_MAGIC, err));
 	if (segment->size >= sizeof(struct file_header) + sizeof(footer))
 		memcpy(&footer, segment->bytes + segment->size - sizeof(footer), sizeof(footer));
-	if (memcmp(footer.magic, SEGMENT_MAGIC, sizeof(footer.magic)) != 0 || footer.directory.count)
-		return error_set(err, -EBADMSG, "cut short or damaged at offset %zu", segment->size);
+	if (memcmp(footer.magic, SEGMENT_MAGIC, sizeof(footer.magic)) != 0 ||
+	    footer.directory.count)
+		return error_set(err, -EBADMSG, "cut short or damaged at offset %zu",
+				 segment->size);
 
 	TRY(segment_block(segment, &footer.directory, &in, err));
 	if (unpack_directory(segment, &in, &schema) < 0)
@@ -138,7 +140,8 @@ static bool names_resources(const struct segment *segment, const struct table *t
 
 	if (kind == KIND_HOST)
 		return column_below(table, column, RESOURCE_NOBODY + 1);
-	return column_below(table, column, RESOURCE_FIRST + (resources ? resources->block.count : 0));
+	return column_below(table, column,
+			    RESOURCE_FIRST + (resources ? resources->block.count : 0));
 }
 
 static bool table_valid(const struct segment *segment, const struct table *table)
@@ -146,7 +149,8 @@ static bool table_valid(const struct segment *segment, const struct table *table
 	bool valid = true;
 
 	if (table->id >= SCHEMA_MAX_KINDS)
-		return names_resources(segment, table, TUPLE_FROM, table->id / SCHEMA_MAX_KINDS - 1) &&
+		return names_resources(segment, table, TUPLE_FROM,
+				       table->id / SCHEMA_MAX_KINDS - 1) &&
 		       names_resources(segment, table, TUPLE_TO, table->id % SCHEMA_MAX_KINDS);
 	if (table->id == TABLE_COVERS) {
 		int64_t reached_ns = segment->span.start_ns;
@@ -158,7 +162,8 @@ static bool table_valid(const struct segment *segment, const struct table *table
 		return valid && reached_ns == segment->span.end_ns;
 	}
 	for (unsigned text = 0; text < RESOURCE_MAX_TEXTS; text++)
-		valid &= column_below(table, RESOURCE_TEXT + text, segment->strings_block.size + 1ULL);
+		valid &= column_below(table, RESOURCE_TEXT + text,
+				      segment->strings_block.size + 1ULL);
 	return valid && names_resources(segment, table, RESOURCE_PARENT,
 					segment->schema->kinds[table->id].parent);
 }

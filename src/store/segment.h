@@ -58,7 +58,8 @@ int segment_block(const struct segment *segment, const struct block_ref *block, 
 	error_set(err, -EBADMSG, "damaged at offset %llu", (unsigned long long)(block)->offset)
 
 /* An absent table is empty. Ids and texts in a table are valid. */
-int segment_table(struct segment *segment, unsigned id, const struct table **out, struct error *err);
+int segment_table(struct segment *segment, unsigned id, const struct table **out,
+		  struct error *err);
 /* NULL if the metric has no rows. */
 const struct node *segment_root(const struct segment *segment, unsigned metric);
 /* The metric's index in this segment's schema, or -1 if the segment does not cover it. */

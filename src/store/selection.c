@@ -11,7 +11,8 @@ static struct facet *find_facet(const struct selection *selection, const char *n
 int selection_init(struct selection *selection, const struct schema *schema,
 		   const struct scan_request *request, struct groups *groups)
 {
-	const struct metric_def *metric = &schema->metrics[schema_find_metric(schema, request->metric)];
+	const struct metric_def *metric =
+		&schema->metrics[schema_find_metric(schema, request->metric)];
 	__auto_type facets = &selection->facets;
 
 	*selection = (struct selection){.request = request, .depth = groups ? groups->depth : 0};
@@ -27,8 +28,9 @@ int selection_init(struct selection *selection, const struct schema *schema,
 		if (!facet) {
 			TRY(schema_resolve(schema, metric, name, &path));
 			facet = &facets->items[facets->count++];
-			*facet = (struct facet){
-				.name = name, .labels = &facet->own_labels, .own_labels.def = path.def};
+			*facet = (struct facet){.name = name,
+						.labels = &facet->own_labels,
+						.own_labels.def = path.def};
 		}
 		facet->filtered = true;
 	}

@@ -18,7 +18,11 @@ struct selection {
 	VECTOR(struct facet) facets; /* They never move. */
 };
 
-enum verdict { VERDICT_OPEN, VERDICT_PASS, VERDICT_FAIL };
+enum verdict {
+	VERDICT_OPEN,
+	VERDICT_PASS,
+	VERDICT_FAIL
+};
 
 /* Without `groups`, it only filters. Each function that gives an int may give -ENOMEM. */
 int selection_init(struct selection *selection, const struct schema *schema,

@@ -6,10 +6,14 @@
  * A summary is kept only if it spares a reader half its work. The estimate of work is in rows,
  * with this much added for each block.
  */
-enum { BLOCK_WORK = 64 };
+enum {
+	BLOCK_WORK = 64
+};
 
 /* A summary that grows past this is given up, with all above it, to bound the writer's memory. */
-enum { MOST_CELLS = 1 << 17 };
+enum {
+	MOST_CELLS = 1 << 17
+};
 
 /* The node that is being filled at one height. */
 struct level {
@@ -143,7 +147,8 @@ int tree_add(struct tree *tree, const struct row *rows, size_t count, struct err
 		} else {
 			if (vector_reserve(&tree->waiting, LEAF_MAX_ROWS) < 0)
 				return error_memory(err);
-			memcpy(tree->waiting.items + tree->waiting.count, rows, taken * sizeof(*rows));
+			memcpy(tree->waiting.items + tree->waiting.count, rows,
+			       taken * sizeof(*rows));
 			tree->waiting.count = (tree->waiting.count + taken) % LEAF_MAX_ROWS;
 			if (!tree->waiting.count)
 				TRY(add_leaf(tree, tree->waiting.items, LEAF_MAX_ROWS, err));
@@ -158,7 +163,8 @@ int tree_finish(struct tree *tree, struct node *root, struct error *err)
 {
 	if (tree->waiting.count)
 		TRY(add_leaf(tree, tree->waiting.items, tree->waiting.count, err));
-	for (size_t height = 0; height < tree->height || tree->levels[height].child_count > 1; height++)
+	for (size_t height = 0; height < tree->height || tree->levels[height].child_count > 1;
+	     height++)
 		if (tree->levels[height].child_count)
 			TRY(close_level(tree, height, err));
 	*root = tree->levels[tree->height].children[0];

@@ -51,8 +51,8 @@ static int flush_amounts(struct walk *walk)
 				 MIN(count, 1 << 16), walk->err));
 	}
 	VECTOR_EACH(tuple, &space->touched) {
-		TRY(emitter_add_amount(walk->emitter, *tuple, walk->request->first_step + walk->step,
-				       amounts[*tuple]));
+		TRY(emitter_add_amount(walk->emitter, *tuple,
+				       walk->request->first_step + walk->step, amounts[*tuple]));
 		amounts[*tuple] = 0;
 	}
 	space->touched.count = 0;
@@ -68,7 +68,8 @@ static int enter_step(struct walk *walk, size_t step)
 }
 
 /* Adds to the current step. Gives -EBADMSG, with no message, for an unknown tuple. */
-static int add_amounts(struct walk *walk, const uint64_t *tuples, const uint64_t *values, size_t count)
+static int add_amounts(struct walk *walk, const uint64_t *tuples, const uint64_t *values,
+		       size_t count)
 {
 	struct walk_space *space = walk->space;
 	uint64_t *amounts = space->amounts.items;
@@ -125,8 +126,8 @@ static int read_summary(struct walk *walk, struct cursor *in, size_t count)
 		cell.max = (int64_t)(cell.min + columns[SUMMARY_MAX][i]);
 		if (values[i] >= walk->tuple_count)
 			return -EBADMSG;
-		TRY(emitter_add(walk->emitter, values[i], walk->request->first_step + walk->step, cell,
-				(struct span){0}));
+		TRY(emitter_add(walk->emitter, values[i], walk->request->first_step + walk->step,
+				cell, (struct span){0}));
 	}
 	return 0;
 }
@@ -135,10 +136,12 @@ static int read_summary(struct walk *walk, struct cursor *in, size_t count)
 static inline uint64_t amount_within(const struct leaf *leaf, size_t i, struct span span)
 {
 	int64_t start_ns = (int64_t)leaf->start[i];
-	struct span part = span_clip((struct span){start_ns, (int64_t)(start_ns + leaf->extent[i])}, span);
+	struct span part =
+		span_clip((struct span){start_ns, (int64_t)(start_ns + leaf->extent[i])}, span);
 	bool starts_here = (start_ns >= span.start_ns) & (start_ns < span.end_ns);
 
-	return ((uint64_t)MAX(part.end_ns, part.start_ns) - part.start_ns) + (starts_here ? leaf->value[i] : 0);
+	return ((uint64_t)MAX(part.end_ns, part.start_ns) - part.start_ns) +
+	       (starts_here ? leaf->value[i] : 0);
 }
 
 /* Gives one row to each step that it reaches into. */
@@ -154,8 +157,9 @@ static int spread_row(struct walk *walk, const struct leaf *leaf, size_t i)
 	row = span_clip(row, walk->range);
 	if (span_empty(row))
 		return 0;
-	size_t step = span_within(row, step_span(walk, walk->step)) ? walk->step
-								    : grid_step(request->grid, row.start_ns);
+	size_t step = span_within(row, step_span(walk, walk->step))
+			      ? walk->step
+			      : grid_step(request->grid, row.start_ns);
 	for (; step < request->grid.steps && step_span(walk, step).start_ns < row.end_ns; step++) {
 		struct span part = span_clip(row, step_span(walk, step));
 		struct cell cell;

@@ -90,7 +90,8 @@ static int cover(struct sink *sink, struct span span, struct error *err)
 	if (span_empty(span))
 		return 0;
 	if (span.start_ns < writer->reached_ns || span.end_ns > TIME_LIMIT_NS)
-		return error_set(err, -ERANGE, "time runs backwards, or is more than 146 years from zero");
+		return error_set(err, -ERANGE,
+				 "time runs backwards, or is more than 146 years from zero");
 	writer->reached_ns = span.end_ns;
 	writer->covered = span_hull(writer->covered, span);
 

@@ -1,0 +1,5 @@
+sources += files(
+  'header.c',
+  'payload.c',
+  'text.c',
+)

@@ -1,0 +1,6 @@
+/* ftrace text: tracefs, trace-cmd report, atrace, systrace's HTML and perf script. */
+#pragma once
+
+#include "import/importer.h"
+
+extern const struct importer importer_text;

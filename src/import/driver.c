@@ -9,20 +9,40 @@
 #include "import/inflow.h"
 #include "import/internal.h"
 
-void import_damaged(struct import *import, const char *file, uint64_t offset, const char *format,
-		    ...)
+static void keep_damage(struct import *import, const char *file, const char *action,
+			uint64_t offset, const char *format, va_list args)
 {
 	struct import_outcome *outcome = import->outcome;
 	char cause[256];
+
+	outcome->damage_count++;
+	if (*outcome->damage)
+		return;
+	vsnprintf(cause, sizeof(cause), format, args);
+	snprintf(outcome->damage, sizeof(outcome->damage), "%s: %s offset %" PRIu64 ": %s", file,
+		 action, offset, cause);
+}
+
+void import_damaged(struct import *import, const char *file, uint64_t offset, const char *format,
+		    ...)
+{
 	va_list args;
 
-	if (outcome->damage_count++)
-		return;
+	if (!import->outcome->stopped)
+		*import->outcome->damage = '\0';
+	import->outcome->stopped = true;
 	va_start(args, format);
-	vsnprintf(cause, sizeof(cause), format, args);
+	keep_damage(import, file ?: import->path, "stopped at", offset, format, args);
 	va_end(args);
-	snprintf(outcome->damage, sizeof(outcome->damage), "%s: stopped at offset %" PRIu64 ": %s",
-		 file ?: import->path, offset, cause);
+}
+
+void import_skipped(struct import *import, uint64_t offset, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	keep_damage(import, import->path, "skipped what lies at", offset, format, args);
+	va_end(args);
 }
 
 static void import_release(struct import *import)
@@ -112,7 +132,8 @@ static int read_file(struct import *import, bool standard_input, struct error *e
 					      : (*importer)->read(import, err);
 	/* This is the cause of any damage that the decoder met at the end. */
 	if (inflow_damage(inflow)) {
-		import->outcome->damage_count = 0;
+		import->outcome->damage_count -= import->outcome->stopped;
+		import->outcome->stopped = false;
 		import_damaged(import, NULL, inflow_offset(inflow), "%s", inflow_damage(inflow));
 	}
 	return result;

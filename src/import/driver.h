@@ -19,7 +19,9 @@ struct import_outcome {
 	/* A digest of all events and of the origin, whatever the file's name or compression. */
 	uint8_t digest[16];
 	unsigned damage_count;
-	char damage[1024]; /* The first, with its file and offset. */
+	bool stopped;
+	char damage[1024]; /* With its file and offset: the first that stopped reading, or the
+			      first. */
 };
 
 /* Where one trace lies. */

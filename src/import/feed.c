@@ -24,6 +24,7 @@ struct feed_pipe {
 	struct import *import;
 	const struct import_options *options;
 	struct sink *sink;
+	uint32_t described_epoch;
 	struct tracker *tracker;
 	XXH3_state_t *digest;
 	struct batch *ring;
@@ -116,6 +117,7 @@ static void describe(struct feed_pipe *pipe)
 	snprintf(origin->pool, sizeof(origin->pool), "%s", pipe->options->pool ?: "");
 	snprintf(origin->boot, sizeof(origin->boot), "%s", facts->boot);
 	sink_describe(pipe->sink, origin);
+	pipe->described_epoch = pipe->sink->epoch;
 }
 
 /* Waits for the first batch, since the decoder has learnt its facts by then. */
@@ -230,7 +232,9 @@ int feed_finish(struct feed *feed, struct error *err)
 	struct import_outcome *outcome = pipe->import->outcome;
 
 	TRY(feed_blame(feed, feed_hand_over(feed), err));
-	describe(pipe);
+	/* What was learnt late can still be said, unless the sink has sealed some rows. */
+	if (pipe->sink->epoch == pipe->described_epoch)
+		describe(pipe);
 	if (outcome->damage_count)
 		sink_note(pipe->sink, SINK_ANY_METRIC, outcome->damage);
 	finish_digest(pipe, outcome);

@@ -40,6 +40,9 @@ struct import {
 void import_damaged(struct import *import, const char *file, uint64_t offset, const char *format,
 		    ...) PRINTF(4, 5);
 
+/* Reports damage that reading goes on past. */
+void import_skipped(struct import *import, uint64_t offset, const char *format, ...) PRINTF(3, 4);
+
 struct importer {
 	const char *name; /* As people call the format. */
 	/* Whether a file that begins so is of this format. Sees IMPORT_PROBE_BYTES, or all. */

@@ -23,7 +23,9 @@ int preview_add(struct tracker *tracker, const struct event *events, size_t coun
 		    !(event->text = arena_copy(&preview->texts, event->text, event->text_size)))
 			return -ENOMEM;
 		preview->text_bytes += event->text_size;
-		preview->since_dump = event_is_dump(event) ? 0 : preview->since_dump + 1;
+		/* A dump comes in runs, unlike the word that text gives of each new thread. */
+		bool in_dump = event_is_dump(event) && i && event_is_dump(event - 1);
+		preview->since_dump = in_dump ? 0 : preview->since_dump + 1;
 	}
 	bool awaits_dump = has_events(tracker, EVENT_DESCRIPTOR) &&
 			   preview->since_dump == preview->events.count;

@@ -57,7 +57,7 @@ void count_loss(struct tracker *tracker, int64_t time_ns, uint64_t count)
 
 static void on_gap(struct tracker *tracker, const struct event *event)
 {
-	struct cpu *cpu = cpu_get(tracker, event->cpu);
+	struct cpu *cpu = tracker->started ? cpu_get(tracker, event->cpu) : NULL;
 
 	if (!cpu)
 		return;
@@ -98,12 +98,12 @@ static inline void dispatch(struct tracker *tracker, const struct event *event)
 		count_loss(tracker, tracker->summary.span.end_ns, 1);
 		return;
 	}
-	if (UNLIKELY(!tracker->started))
-		tracker_set_start(tracker, event->time_ns);
 	if (UNLIKELY(event_is_gap(event))) {
 		on_gap(tracker, event);
 		return;
 	}
+	if (UNLIKELY(!tracker->started))
+		tracker_set_start(tracker, event->time_ns);
 	struct cpu *cpu = cpu_get(tracker, event->cpu);
 	if (UNLIKELY(!cpu))
 		return;

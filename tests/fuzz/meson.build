@@ -6,6 +6,8 @@ foreach name : [
   'ctf_json',
   'ctf_packets',
   'ctf_tsdl',
+  'text',
+  'tracker',
 ]
   if get_option('fuzz')
     executable(name, name + '.c', dependencies: core, link_args: '-fsanitize=fuzzer')

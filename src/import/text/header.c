@@ -28,7 +28,8 @@ static const char *back_over_id(const char *line, const char *at, int32_t *out)
 	const char *end = at;
 	int32_t value = 0;
 
-	for (int32_t scale = 1; at > line && is_digit(at[-1]) && end - at < MAX_ID_DIGITS; scale *= 10)
+	for (int32_t scale = 1; at > line && is_digit(at[-1]) && end - at < MAX_ID_DIGITS;
+	     scale *= 10)
 		value += (*--at - '0') * scale;
 	*out = value;
 	return at < end ? at : NULL;
@@ -52,7 +53,8 @@ static bool parse_task(const char *line, const char *at, struct line_header *out
 		return false;
 	out->task_end = --at;
 	/* perf shows a thread that has exited as ":-1 -1". */
-	if (*at == '-' && at > line && (at[-1] == '/' || (out->tid == 1 && memmem(line, at - line, ":-1 ", 4))))
+	if (*at == '-' && at > line &&
+	    (at[-1] == '/' || (out->tid == 1 && memmem(line, at - line, ":-1 ", 4))))
 		out->tid = EVENT_UNKNOWN;
 	if (*at == '/' && !(out->task_end = back_over_id(line, at, &out->pid)))
 		return false;
@@ -63,7 +65,8 @@ static bool parse_task(const char *line, const char *at, struct line_header *out
 
 static const char *parse_time(const char *at, struct line_header *out)
 {
-	static const int64_t scales[] = {1000000000, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+	static const int64_t scales[] = {1000000000, 100000000, 10000000, 1000000, 100000,
+					 10000,	     1000,	100,	  10,	   1};
 	uint64_t whole, fraction;
 	const char *point = scan_digits(at, &whole);
 
@@ -95,8 +98,11 @@ static bool parse_name(const char *at, struct line_header *out)
 	while (is_word(*at) || (*at == ':' && is_word(at[1])))
 		at++;
 	out->name_size = at - out->name;
-	out->form = *at == '(' ? LINE_CALL_ENTRY : *at != ':' && scan_literal(at, " -> ") ? LINE_CALL_EXIT : LINE_PLAIN;
-	out->payload = out->form == LINE_CALL_EXIT ? at + 4 : scan_blanks(at + (*at == ':' || *at == '('));
+	out->form = *at == '('				     ? LINE_CALL_ENTRY
+		    : *at != ':' && scan_literal(at, " -> ") ? LINE_CALL_EXIT
+							     : LINE_PLAIN;
+	out->payload =
+		out->form == LINE_CALL_EXIT ? at + 4 : scan_blanks(at + (*at == ':' || *at == '('));
 	/* What follows a name that only looks like a header is a dash. */
 	return *at != '-';
 }
@@ -116,7 +122,8 @@ static bool parse_rest(const char *at, struct line_header *out)
 	return parse_name(scan_blanks(after), out);
 }
 
-static bool parse_at(const char *line, const char *task_end, const char *digits, char closer, struct line_header *out)
+static bool parse_at(const char *line, const char *task_end, const char *digits, char closer,
+		     struct line_header *out)
 {
 	uint64_t cpu;
 	const char *at = scan_digits(digits, &cpu);
@@ -135,11 +142,14 @@ bool header_parse(const char *line, const char *end, struct line_header *out)
 		if (!parse_at(line, at, at + 1, ']', out))
 			continue;
 		/* All that can fit in a thread's name is no header, if another follows. */
-		if (LIKELY(out->payload - line > 2 * EVENT_NAME_SIZE) || out->payload - scan_blanks(line) > EVENT_NAME_SIZE || !memchr(at + 1, '[', limit - at - 1))
+		if (LIKELY(out->payload - line > 2 * EVENT_NAME_SIZE) ||
+		    out->payload - scan_blanks(line) > EVENT_NAME_SIZE ||
+		    !memchr(at + 1, '[', limit - at - 1))
 			return true;
 	}
 	for (const char *at = line + 1; at < limit; at++)
-		if (is_blank(at[-1]) && is_digit(*at) && parse_at(line, at, at, '\0', out) && *out->task_end == '-')
+		if (is_blank(at[-1]) && is_digit(*at) && parse_at(line, at, at, '\0', out) &&
+		    *out->task_end == '-')
 			return true;
 	return false;
 }

@@ -26,14 +26,21 @@ static const struct {
 	const char *events;
 	const char *pattern;
 } spellings[] = {
-	{"sched_switch", "prev_comm={nprev_comm} prev_pid={dprev_pid} prev_prio={d} prev_state={sprev_state} ==> next_comm={nnext_comm} next_pid={dnext_pid} next_prio="},
-	{"sched_switch", "prev_comm={nprev_comm} prev_pid={dprev_pid} prev_prio={d} prev_state={sprev_state} next_comm={nnext_comm} next_pid={dnext_pid} next_prio="},
-	{"sched_switch", "{nprev_comm}:{dprev_pid} [{d}] {sprev_state} ==> {nnext_comm}:{dnext_pid} [{d}]"},
+	{"sched_switch",
+	 "prev_comm={nprev_comm} prev_pid={dprev_pid} prev_prio={d} prev_state={sprev_state} ==> "
+	 "next_comm={nnext_comm} next_pid={dnext_pid} next_prio="},
+	{"sched_switch",
+	 "prev_comm={nprev_comm} prev_pid={dprev_pid} prev_prio={d} prev_state={sprev_state} "
+	 "next_comm={nnext_comm} next_pid={dnext_pid} next_prio="},
+	{"sched_switch",
+	 "{nprev_comm}:{dprev_pid} [{d}] {sprev_state} ==> {nnext_comm}:{dnext_pid} [{d}]"},
 	{"sched_wak*", "comm={ncomm} pid={dpid} prio={*} target_cpu={dtarget_cpu}"},
 	{"sched_wak*", "{ncomm}:{dpid} [{d}]{*}CPU:{dtarget_cpu}"},
 	{"sched_migrate_task", "comm={ncomm} pid={dpid} prio={*} dest_cpu={ddest_cpu}"},
-	{"sched_process_fork", "parent_comm={n} parent_pid={dparent_pid} child_comm={nchild_comm} child_pid={dchild_pid}"},
-	{"sched_process_fork", "comm={n} pid={dparent_pid} child_comm={nchild_comm} child_pid={dchild_pid}"},
+	{"sched_process_fork", "parent_comm={n} parent_pid={dparent_pid} child_comm={nchild_comm} "
+			       "child_pid={dchild_pid}"},
+	{"sched_process_fork",
+	 "comm={n} pid={dparent_pid} child_comm={nchild_comm} child_pid={dchild_pid}"},
 	{"sched_process_exec", "filename={pfilename} pid={dpid} old_pid={dold_pid}"},
 	{"sched_process_exit", "comm={n} pid={dpid} prio="},
 	{"sched_process_free", "comm={n} pid={dpid} prio="},
@@ -61,7 +68,8 @@ struct step {
 	const struct field_rule *rule;
 };
 
-static const struct step *compile(const struct tracepoint *tracepoint, const char *pattern, struct arena *arena)
+static const struct step *compile(const struct tracepoint *tracepoint, const char *pattern,
+				  struct arena *arena)
 {
 	struct step *steps = arena_alloc(arena, (strlen(pattern) / 3 + 1) * sizeof(*steps));
 	unsigned elements = 0;
@@ -95,7 +103,8 @@ int payload_compile(const char *name, struct arena *arena, struct payload_format
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(spellings) && count < PAYLOAD_MAX_PATTERNS; i++)
 		if (fnmatch(spellings[i].events, colon ? colon + 1 : name, 0) == 0 &&
-		    !(out->patterns[count++] = compile(&out->tracepoint, spellings[i].pattern, arena)))
+		    !(out->patterns[count++] =
+			      compile(&out->tracepoint, spellings[i].pattern, arena)))
 			return -ENOMEM;
 	return count || out->tracepoint.blank.type == EVENT_CALL_ENTRY;
 }
@@ -151,7 +160,8 @@ struct matcher {
 
 static bool match(struct matcher *matcher, const struct step *step, const char *at);
 
-static inline bool ends_at(struct matcher *matcher, const struct step *step, const char *start, const char *at)
+static inline bool ends_at(struct matcher *matcher, const struct step *step, const char *start,
+			   const char *at)
 {
 	if (!literal_at(step + 1, at) || --matcher->tries < 0 || !match(matcher, step + 1, at))
 		return false;
@@ -167,7 +177,9 @@ static inline bool ends_at(struct matcher *matcher, const struct step *step, con
 static bool match_text(struct matcher *matcher, const struct step *step, const char *start)
 {
 	size_t left = matcher->end - start;
-	size_t longest = step->kind == STEP_NAME ? MIN(left, EVENT_NAME_SIZE - 1) : step->kind == STEP_PATH ? left : 0;
+	size_t longest = step->kind == STEP_NAME   ? MIN(left, EVENT_NAME_SIZE - 1)
+			 : step->kind == STEP_PATH ? left
+						   : 0;
 
 	for (size_t size = longest + 1; size--;)
 		if (ends_at(matcher, step, start, start + size))
@@ -214,7 +226,8 @@ static bool match(struct matcher *matcher, const struct step *step, const char *
 }
 
 /* Reads one argument's value, and gives the end of what it understood. */
-static const char *parse_argument(const struct field_rule *rule, bool hex, const char *at, const char *end, struct event *event)
+static const char *parse_argument(const struct field_rule *rule, bool hex, const char *at,
+				  const char *end, struct event *event)
 {
 	uint64_t value = 0;
 	const char *after = hex ? scan_hex(at, &value) : scan_number(at, &value);
@@ -234,7 +247,8 @@ static const char *parse_argument(const struct field_rule *rule, bool hex, const
 }
 
 /* "fd: 3, buf: 7ffe0babea5f" in hexadecimal, or the raw "fd=3 buf=0x7ffe0babea5f". */
-static bool parse_arguments(const struct tracepoint *tracepoint, const char *at, const char *end, struct event *event)
+static bool parse_arguments(const struct tracepoint *tracepoint, const char *at, const char *end,
+			    struct event *event)
 {
 	while (at < end) {
 		const char *start = at;
@@ -246,7 +260,8 @@ static bool parse_arguments(const struct tracepoint *tracepoint, const char *at,
 			continue;
 		}
 		memcpy(field, start, MIN((size_t)(at - start), sizeof(field) - 1));
-		at = parse_argument(tracepoint_field(tracepoint, field), *at == ':', scan_blanks(at + 1), end, event);
+		at = parse_argument(tracepoint_field(tracepoint, field), *at == ':',
+				    scan_blanks(at + 1), end, event);
 	}
 	return true;
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <strings.h>
 #include <xxhash.h>
 
 #include "base/map.h"
@@ -28,7 +27,6 @@ struct reader {
 	struct map formats; /* By the hash of the name and the line's form. */
 	struct arena arena;
 	struct payload_format ignored;
-	struct event mark;
 
 	uint64_t offset; /* Of the buffer's start. */
 	uint64_t line;
@@ -49,7 +47,8 @@ struct reader {
 static bool is_html(const char *text, size_t size)
 {
 	size = MIN(size, 1024);
-	return memmem(text, size, "<html", 5) || memmem(text, size, "<!DOCTYPE ", 10) || memmem(text, size, "<!doctype ", 10) || memmem(text, size, "<script", 7);
+	return memmem(text, size, "<html", 5) || memmem(text, size, "<!DOCTYPE ", 10) ||
+	       memmem(text, size, "<!doctype ", 10) || memmem(text, size, "<script", 7);
 }
 
 static bool probe(const uint8_t *head, size_t size)
@@ -77,7 +76,8 @@ static int refill(struct reader *reader, struct error *err)
 	reader->at = memmove(reader->buffer, reader->at, left);
 	reader->filled = reader->buffer + left;
 	while (!reader->ended && reader->filled - reader->at < 2 * MAX_LINE) {
-		ssize_t got = inflow_read(reader->inflow, reader->filled, reader->buffer + BUFFER_BYTES - reader->filled, err);
+		ssize_t got = inflow_read(reader->inflow, reader->filled,
+					  reader->buffer + BUFFER_BYTES - reader->filled, err);
 		TRY(got);
 		reader->filled += got;
 		reader->ended = got == 0;
@@ -85,11 +85,6 @@ static int refill(struct reader *reader, struct error *err)
 	memset(reader->filled, '\n', SCAN_SLACK);
 	reader->import->done = inflow_offset(reader->inflow);
 	return 0;
-}
-
-static char *line_end(const struct reader *reader, char *line)
-{
-	return rawmemchr(line, '\n');
 }
 
 static uint64_t line_offset(const struct reader *reader)
@@ -110,9 +105,11 @@ static int send_loss(struct reader *reader, unsigned cpu, int64_t count, uint32_
 static int skip_damaged(struct reader *reader, const char *end, uint32_t types)
 {
 	if (end == reader->filled)
-		import_damaged(reader->import, NULL, line_offset(reader), "line %" PRIu64 " is cut short", reader->line);
+		import_damaged(reader->import, NULL, line_offset(reader),
+			       "line %" PRIu64 " is cut short", reader->line);
 	else
-		import_skipped(reader->import, line_offset(reader), "line %" PRIu64 " is damaged, or in no known form", reader->line);
+		import_skipped(reader->import, line_offset(reader),
+			       "line %" PRIu64 " is damaged, or in no known form", reader->line);
 	return end == reader->filled ? 0 : send_loss(reader, reader->cpu, 1, types);
 }
 
@@ -130,7 +127,9 @@ static int read_comment(struct reader *reader, const char *at, const char *end)
 	read_fact(at, end, "# hostname : ", facts->host, sizeof(facts->host));
 	read_fact(at, end, "# arch : ", facts->machine, sizeof(facts->machine));
 	/* What the ring buffer overwrote came before each CPU's first line. */
-	if ((at = scan_literal(at, "# entries-in-buffer/entries-written: ")) && (at = scan_digits(at, &kept)) && *at == '/' && scan_digits(at + 1, &written) && written > kept)
+	if ((at = scan_literal(at, "# entries-in-buffer/entries-written: ")) &&
+	    (at = scan_digits(at, &kept)) && *at == '/' && scan_digits(at + 1, &written) &&
+	    written > kept)
 		return send_loss(reader, reader->cpu, written - kept, 0);
 	return 0;
 }
@@ -143,7 +142,8 @@ static bool parse_loss(const char *line, const char *end, uint64_t *cpu, uint64_
 	if (!at || !(at = scan_digits(at + 4, cpu)) || !(at = scan_literal(at, " [")))
 		return false;
 	at = scan_literal(at, "LOST ") ?: at;
-	return scan_literal(scan_blanks(scan_digits(at, count) ?: at), "EVENTS") && *cpu < EVENT_MAX_CPUS;
+	return scan_literal(scan_blanks(scan_digits(at, count) ?: at), "EVENTS") &&
+	       *cpu < EVENT_MAX_CPUS;
 }
 
 static bool has_control(const char *at, const char *end)
@@ -165,25 +165,33 @@ static int read_other_line(struct reader *reader, const char *line, const char *
 	if (text == end || *text == '\r' || reader->html || !reader->events)
 		return 0;
 	/* Stack traces, messages of several lines, and the first part of a name with a newline. */
-	bool expected = *line == '\t' || scan_literal(text, "=> ") || reader->in_message || end - text < EVENT_NAME_SIZE;
-	return expected && end < reader->filled && !has_control(line, end) ? 0 : skip_damaged(reader, end, 0);
+	bool expected = *line == '\t' || scan_literal(text, "=> ") || reader->in_message ||
+			end - text < EVENT_NAME_SIZE;
+	return expected && end < reader->filled && !has_control(line, end)
+		       ? 0
+		       : skip_damaged(reader, end, 0);
 }
 
-static struct payload_format *new_format(struct reader *reader, const struct line_header *header, uint64_t key)
+static struct payload_format *new_format(struct reader *reader, const struct line_header *header,
+					 uint64_t key)
 {
 	struct payload_format format;
 	char name[MAX_EVENT_NAME + 16];
 	const char *call = header->form != LINE_PLAIN ? scan_literal(header->name, "sys_") : NULL;
-	const char *prefix = !call ? "" : header->form == LINE_CALL_ENTRY ? "sys_enter_" : "sys_exit_";
+	const char *prefix = !call			       ? ""
+			     : header->form == LINE_CALL_ENTRY ? "sys_enter_"
+							       : "sys_exit_";
 	const char *start = call ?: header->name;
 
 	if (header->name_size > MAX_EVENT_NAME)
 		return &reader->ignored;
-	snprintf(name, sizeof(name), "%s%.*s", prefix, (int)(header->name + header->name_size - start), start);
+	snprintf(name, sizeof(name), "%s%.*s", prefix,
+		 (int)(header->name + header->name_size - start), start);
 	/* The function tracer prints "sys_read <-do_syscall_64". */
 	bool is_event = call || header->name[header->name_size] == ':';
 	int known = is_event ? payload_compile(name, &reader->arena, &format) : 0;
-	struct payload_format *kept = known > 0 ? arena_alloc(&reader->arena, sizeof(format)) : &reader->ignored;
+	struct payload_format *kept =
+		known > 0 ? arena_alloc(&reader->arena, sizeof(format)) : &reader->ignored;
 	if (known < 0 || !kept)
 		return NULL;
 	if (known)
@@ -214,20 +222,22 @@ static int send_thread(struct reader *reader, const struct line_header *header)
 	event.task.tid = header->tid;
 	event.task.pid = header->pid;
 	/* Unknown names are <...>, <123> or :123. */
-	if (size > 0 && size < EVENT_NAME_SIZE && !(*name == '<' && name[size - 1] == '>') && !(*name == ':' && is_digit(name[1])))
+	if (size > 0 && size < EVENT_NAME_SIZE && !(*name == '<' && name[size - 1] == '>') &&
+	    !(*name == ':' && is_digit(name[1])))
 		memcpy(event.task.name.bytes, name, size);
 	return feed_send(&reader->import->feed, &event);
 }
 
 /* A newline in a name breaks the line. On success, moves `*end` to the end of its last part. */
-static bool parse_broken(struct reader *reader, struct payload_format *format, const char *payload, char **end, struct event *event)
+static bool parse_broken(struct reader *reader, struct payload_format *format, const char *payload,
+			 char **end, struct event *event)
 {
 	struct line_header header;
 	char *last = *end;
 
 	for (int lines = 1; lines <= MAX_BROKEN_LINES && last + 1 < reader->filled; lines++) {
 		char *next = last + 1;
-		last = line_end(reader, next);
+		last = rawmemchr(next, '\n');
 		if (last - payload > EVENT_MAX_TEXT || header_parse(next, last, &header))
 			break;
 		if (payload_parse(format, payload, last, event)) {
@@ -239,7 +249,8 @@ static bool parse_broken(struct reader *reader, struct payload_format *format, c
 	return false;
 }
 
-static int read_event(struct reader *reader, const struct line_header *header, char **end, struct error *err)
+static int read_event(struct reader *reader, const struct line_header *header, char **end,
+		      struct error *err)
 {
 	struct feed *feed = &reader->import->feed;
 	struct payload_format *format = find_format(reader, header);
@@ -262,11 +273,15 @@ static int read_event(struct reader *reader, const struct line_header *header, c
 	event->pid = header->pid;
 	if (reader->in_message) {
 		const char *lost = scan_literal(header->name, "PERF_RECORD_LOST lost ");
-		return lost && scan_digits(lost, &count) ? send_loss(reader, header->cpu, count, UINT32_MAX) : feed_commit(feed);
+		return lost && scan_digits(lost, &count)
+			       ? send_loss(reader, header->cpu, count, UINT32_MAX)
+			       : feed_commit(feed);
 	}
 	/* A call's line ends in a number, which shows no sign of being cut. */
-	bool cut = *end == reader->filled && (event->type == EVENT_CALL_EXIT || event->type == EVENT_CALL_ENTRY);
-	if (!cut && (LIKELY(payload_parse(format, header->payload, *end, event)) || parse_broken(reader, format, header->payload, end, event)))
+	bool cut = *end == reader->filled &&
+		   (event->type == EVENT_CALL_EXIT || event->type == EVENT_CALL_ENTRY);
+	if (!cut && (LIKELY(payload_parse(format, header->payload, *end, event)) ||
+		     parse_broken(reader, format, header->payload, end, event)))
 		return feed_commit(feed);
 	return skip_damaged(reader, *end, 1U << event->type);
 }
@@ -280,21 +295,28 @@ static int read_lines(struct reader *reader, struct error *err)
 			return 0;
 
 		struct line_header header;
-		char *end = line_end(reader, reader->at);
+		char *end = rawmemchr(reader->at, '\n');
 		bool continued = overlong;
 		overlong = end == reader->filled && !reader->ended;
 		reader->line += !continued;
 		if (UNLIKELY(continued || end - reader->at > MAX_LINE)) {
 			if (!continued && !reader->html && reader->events)
 				TRY(skip_damaged(reader, reader->at, 0));
-		} else if (UNLIKELY(*reader->at == '#' || !header_parse(reader->at, end, &header))) {
+		} else if (UNLIKELY(*reader->at == '#' ||
+				    !header_parse(reader->at, end, &header))) {
 			TRY(read_other_line(reader, reader->at, end));
 		} else if (UNLIKELY(header.unitless)) {
 			if (!reader->events)
-				return error_set(err, -EBADMSG, "offset %" PRIu64 ": the time on line %" PRIu64 " has no unit: record with a trace_clock such as local, mono or boot", line_offset(reader), reader->line);
+				return error_set(err, -EBADMSG,
+						 "offset %" PRIu64 ": the time on line %" PRIu64
+						 " has no unit: record with a trace_clock such as "
+						 "local, mono or boot",
+						 line_offset(reader), reader->line);
 			TRY(skip_damaged(reader, end, 0));
-		} else if (UNLIKELY(header.time_ns < reader->cpu_times_ns[header.cpu] - MAX_STEP_BACK_NS)) {
-			import_damaged(reader->import, NULL, line_offset(reader), "time runs backwards on line %" PRIu64, reader->line);
+		} else if (UNLIKELY(header.time_ns <
+				    reader->cpu_times_ns[header.cpu] - MAX_STEP_BACK_NS)) {
+			import_damaged(reader->import, NULL, line_offset(reader),
+				       "time runs backwards on line %" PRIu64, reader->line);
 			return 0;
 		} else {
 			TRY(read_event(reader, &header, &end, err));
@@ -315,13 +337,16 @@ static int read_stream(struct import *import, struct inflow *inflow, struct erro
 	reader->at = reader->filled = reader->buffer;
 	TRY(refill(reader, err));
 	reader->at += scan_literal(reader->at, "\xef\xbb\xbf") ? 3 : 0;
-	reader->html = *scan_blanks(reader->at + strspn(reader->at, "\r")) != '#' && is_html(reader->at, reader->filled - reader->at);
+	reader->html = *reader->at != '#' && is_html(reader->at, reader->filled - reader->at);
 
 	int status = read_lines(reader, err);
 	map_free(&reader->formats);
 	arena_free(&reader->arena);
 	if (status == 0 && !reader->events && !inflow_damage(inflow))
-		return error_set(err, -EBADMSG, "none of its %" PRIu64 " lines, up to offset %" PRIu64 ", is a trace event", reader->line, line_offset(reader));
+		return error_set(err, -EBADMSG,
+				 "none of its %" PRIu64 " lines, up to offset %" PRIu64
+				 ", is a trace event",
+				 reader->line, line_offset(reader));
 	return status;
 }
 
@@ -333,7 +358,7 @@ static int read_bytes(struct import *import, struct error *err)
 	return read_stream(import, inflow, err);
 }
 
-const struct importer importer_text = {
+const struct importer text_importer = {
 	.name = "ftrace text",
 	.probe = probe,
 	.read = read_bytes,

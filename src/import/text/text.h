@@ -3,4 +3,4 @@
 
 #include "import/importer.h"
 
-extern const struct importer importer_text;
+extern const struct importer text_importer;

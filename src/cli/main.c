@@ -10,6 +10,7 @@ enum {
 };
 
 static const struct command *const commands[] = {
+	&command_import,
 	&command_query,
 	&command_info,
 	&command_metrics,

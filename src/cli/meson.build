@@ -1,5 +1,6 @@
 cli_sources = files(
   'cli.c',
+  'import.c',
   'info.c',
   'listing.c',
   'main.c',
@@ -7,4 +8,5 @@ cli_sources = files(
   'query.c',
   'source.c',
   'stores.c',
+  'trace_cache.c',
 )

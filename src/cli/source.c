@@ -2,11 +2,15 @@
 
 #include <stdio.h>
 
+#include "cli/traces.h"
+
 #define HOW_TO_BEGIN "`totup run -- COMMAND` or `sudo totup record` makes one"
 
 int cli_source_option(struct cli_source *source, int option, const char *value, struct error *err)
 {
 	if (option == OPTION_STORE && vector_push(&source->stores, value) < 0)
+		return error_memory(err);
+	if (option == OPTION_TRACE && vector_push(&source->traces, value) < 0)
 		return error_memory(err);
 	return 0;
 }
@@ -59,13 +63,18 @@ int cli_source_open(struct cli_source *source, bool optional, struct error *err)
 	TRY(store_reader_new(&source->reader, err));
 	VECTOR_EACH(path, &source->stores)
 		TRY(add_named_store(source, *path, err));
-	return source->stores.count ? 0 : add_default_stores(source, optional, err);
+	VECTOR_EACH(path, &source->traces)
+		TRY(cli_add_trace(source->reader, *path, err));
+	return source->stores.count || source->traces.count
+		       ? 0
+		       : add_default_stores(source, optional, err);
 }
 
 void cli_source_free(struct cli_source *source)
 {
 	store_reader_drop(&source->reader);
 	vector_free(&source->stores);
+	vector_free(&source->traces);
 }
 
 void cli_say_notes(const struct intern *notes)

@@ -7,22 +7,27 @@
 /* Values for getopt; a command's own start at OPTION_OWN. */
 enum {
 	OPTION_STORE = 256,
+	OPTION_TRACE,
 	OPTION_FORMAT,
 	OPTION_OWN
 };
 
 #define SOURCE_OPTIONS                                         \
+	{"store", required_argument, NULL, OPTION_STORE},      \
 	{                                                      \
-		"store", required_argument, NULL, OPTION_STORE \
+		"trace", required_argument, NULL, OPTION_TRACE \
 	}
 
 #define SOURCE_HELP                                                                                \
 	"  --store PATH      Read this store; may be given many times. By default $TOTUP_STORE,\n" \
-	"                    else both " SYSTEM_STORE " and ~/.local/state/totup\n"
+	"                    else both " SYSTEM_STORE " and ~/.local/state/totup\n"                \
+	"  --trace PATH      Read this kernel trace (- for standard input), with no need to "      \
+	"import it\n"
 
 /* Zero it to begin. */
 struct cli_source {
 	VECTOR(const char *) stores;
+	VECTOR(const char *) traces;
 	struct store_reader *reader;
 };
 

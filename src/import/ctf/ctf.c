@@ -78,9 +78,10 @@ static int list_folder(const char *path, size_t number, struct listing *out, str
 	for (struct dirent *entry; (errno = 0, entry = readdir(folder));) {
 		if (entry->d_name[0] == '.')
 			continue;
-		if (fstatat(dirfd(folder), entry->d_name, &status, 0) < 0)
+		bool found = fstatat(dirfd(folder), entry->d_name, &status, 0) == 0;
+		if (!found && errno != ENOENT)
 			return error_system(err, "%s", entry->d_name);
-		if (!S_ISREG(status.st_mode) || status.st_size == 0)
+		if (!found || !S_ISREG(status.st_mode) || status.st_size == 0)
 			continue;
 		if (out->files.count == MAX_FILES)
 			return error_set(err, -EFBIG, "more files than the limit of %d", MAX_FILES);

@@ -9,6 +9,7 @@ sources += files(
   'metadata.c',
   'packet.c',
   'program.c',
+  'shortcut.c',
   'stream.c',
   'trace.c',
   'tsdl.c',

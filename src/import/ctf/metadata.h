@@ -7,7 +7,7 @@
 
 enum {
 	CTF_MAX_METADATA_BYTES = 64 << 20,
-	CTF_MAX_DECLARATIONS = 500000, /* Classes, members and ranges, all together. */
+	CTF_MAX_DECLARATIONS = 1000000, /* Classes, members and ranges, all together. */
 	CTF_MAX_DEPTH = 32,
 	CTF_MAX_ALIGN_BITS = 1 << 16,
 	CTF_UUID_SIZE = 16,
@@ -41,6 +41,7 @@ enum ctf_role {
 	CTF_SEQUENCE,
 	CTF_CPU,
 	CTF_EVENT_CLASS,
+	CTF_THREAD_NAME,
 	CTF_ROLE_COUNT,
 };
 

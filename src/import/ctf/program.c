@@ -5,6 +5,10 @@
 
 #include "import/ctf/layout.h"
 
+enum {
+	LOW_IDS = 1 << 13
+};
+
 struct compiler {
 	struct ctf_layout layout;
 	struct ctf_program *program;
@@ -13,6 +17,7 @@ struct compiler {
 	/* Of the fields that were given roles since these were cleared. */
 	uint16_t roles;
 	const char *clock;
+	bool has_switches;
 };
 
 static const struct {
@@ -33,9 +38,10 @@ static const struct {
 	{"stream_packet_count", CTF_PACKET_CONTEXT, CTF_SEQUENCE},
 	{"id", CTF_EVENT_HEADER, CTF_EVENT_CLASS},
 	{"timestamp", CTF_EVENT_HEADER, CTF_CLOCK},
-	/* CTF 2 has no role for the CPU either. */
+	/* CTF 2 has no roles for the rest either. */
 	{"cpu_id", CTF_PACKET_CONTEXT, CTF_CPU},
 	{"cpu_id", CTF_COMMON_CONTEXT, CTF_CPU},
+	{"procname", CTF_COMMON_CONTEXT, CTF_THREAD_NAME},
 	{"perf_cpu", CTF_PAYLOAD, CTF_CPU},
 };
 
@@ -47,6 +53,11 @@ static bool is_bytes(const struct ctf_class *class)
 	       class->element->bits == 8 && class->element->align_bits <= 8;
 }
 
+static bool holds_bytes(const struct ctf_class *class, size_t least)
+{
+	return is_bytes(class) && class->bits != CTF_VARIES && class->length >= least;
+}
+
 static bool has_role(const struct compiler *compiler, const struct ctf_field *field, size_t row)
 {
 	enum ctf_role role = role_names[row].role;
@@ -54,8 +65,12 @@ static bool has_role(const struct compiler *compiler, const struct ctf_field *fi
 
 	if (role_names[row].scope != field->scope)
 		return false;
-	if (role == CTF_UUID ? !is_bytes(class) || class->bits != CTF_UUID_SIZE * 8
-			     : !ctf_is_number(class))
+	if (role == CTF_THREAD_NAME)
+		return !compiler->has_switches &&
+		       field->parent == compiler->layout.roots[field->scope] &&
+		       strcmp(field->name, role_names[row].name) == 0 &&
+		       holds_bytes(class, EVENT_NAME_SIZE);
+	if (role == CTF_UUID ? !holds_bytes(class, CTF_UUID_SIZE) : !ctf_is_number(class))
 		return false;
 	/* The low bits of a packet's end would not tell how often they wrapped within it. */
 	if (role == CTF_END_CLOCK && class->bits < 64)
@@ -169,14 +184,24 @@ static int compile_event(struct compiler *compiler, const struct ctf_stream_clas
 	}
 
 	const struct tracepoint *tracepoint = event.wanted ? &found : NULL;
+	compiler->roles = 0;
 	TRY(ctf_layout_begin(&compiler->layout, &event.first_step));
 	TRY(compile_scope(compiler, CTF_COMMON_CONTEXT, stream->common_context, tracepoint));
 	TRY(compile_scope(compiler, CTF_EVENT_CONTEXT, class->context, tracepoint));
 	TRY(compile_scope(compiler, CTF_PAYLOAD, class->payload, tracepoint));
 	ctf_layout_forget(&compiler->layout, CTF_COMMON_CONTEXT);
+	event.names_thread = event.wanted && compiler->roles & 1 << CTF_THREAD_NAME;
 	if (vector_push(&program->events, event) < 0 ||
 	    map_put(&out->events, class->id, program->events.count) < 0)
 		return error_memory(compiler->err);
+	if (class->id < LOW_IDS) {
+		TRY(ctf_layout_charge(
+			&compiler->layout,
+			4 * (MAX(class->id, out->low_events.count) - out->low_events.count)));
+		if (vector_extend(&out->low_events, class->id + 1) < 0)
+			return error_memory(compiler->err);
+		out->low_events.items[class->id] = program->events.count;
+	}
 	return 0;
 }
 
@@ -265,7 +290,13 @@ static int compile_trace(struct compiler *compiler)
 			return error_wrap(err, rc, "stream %" PRIu64, class->id);
 		program->types |= program->streams.items[i].types;
 	}
-	return ctf_layout_finish(&compiler->layout);
+	TRY(ctf_layout_finish(&compiler->layout));
+
+	VECTOR_EACH(stream, &program->streams)
+		stream->short_header = ctf_shorten_header(program, stream->event_header);
+	VECTOR_EACH(event, &program->events)
+		event->shortcut = ctf_shorten_event(program, event->first_step);
+	return 0;
 }
 
 int ctf_program_compile(const struct ctf_metadata *metadata, struct ctf_program *out,
@@ -279,6 +310,8 @@ int ctf_program_compile(const struct ctf_metadata *metadata, struct ctf_program 
 	};
 
 	out->metadata = metadata;
+	VECTOR_EACH(event, &metadata->events)
+		compiler.has_switches |= strcmp(event->name, "sched_switch") == 0;
 	int rc = compile_trace(&compiler);
 	ctf_layout_free(&compiler.layout);
 	return rc;
@@ -286,8 +319,10 @@ int ctf_program_compile(const struct ctf_metadata *metadata, struct ctf_program 
 
 void ctf_program_free(struct ctf_program *program)
 {
-	VECTOR_EACH(stream, &program->streams)
+	VECTOR_EACH(stream, &program->streams) {
 		map_free(&stream->events);
+		vector_free(&stream->low_events);
+	}
 	map_free(&program->stream_ids);
 	vector_free(&program->steps);
 	vector_free(&program->loads);

@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "import/ctf/metadata.h"
-#include "track/tracepoints.h"
+#include "import/ctf/shortcut.h"
 
 enum {
 	/*
@@ -61,7 +61,7 @@ enum ctf_source {
 
 enum ctf_target {
 	CTF_TO_FIELD,
-	CTF_TO_SLOT,
+	CTF_TO_SLOT,	/* For bytes, their position. */
 	CTF_TO_COUNTER, /* A slot that only rises, and of which the field has the low bits. */
 	CTF_TO_ELEMENT,
 };
@@ -81,8 +81,10 @@ struct ctf_load {
 struct ctf_event_program {
 	struct event blank;
 	uint32_t first_step; /* Of the contexts and the payload. */
+	struct ctf_short_event shortcut;
 	bool wanted;
-	bool aside; /* One of perf's side records, whose time and CPU mean nothing. */
+	bool names_thread; /* By its context, in a trace that has no switches to do so. */
+	bool aside;	   /* One of perf's side records, whose time and CPU mean nothing. */
 };
 
 struct ctf_time {
@@ -95,9 +97,12 @@ struct ctf_time {
 struct ctf_stream_program {
 	uint32_t packet_context;
 	uint32_t event_header;
-	uint16_t roles;	   /* Bits of those that the packet's header and context have. */
-	uint32_t types;	   /* Bits of the types of event that it may hold. */
-	struct map events; /* From the id to 1 + the index in the program's events. */
+	struct ctf_short_header short_header;
+	uint16_t roles; /* Bits of those that the packet's header and context have. */
+	uint32_t types; /* Bits of the types of event that it may hold. */
+	/* From an id to 1 + the index in the program's events. Low ids are in both. */
+	struct map events;
+	VECTOR(uint32_t) low_events;
 	const struct ctf_clock *clock; /* May be NULL. */
 	struct ctf_time time;
 };
@@ -123,6 +128,17 @@ void ctf_program_free(struct ctf_program *program);
 static inline bool ctf_from_perf(const struct ctf_metadata *metadata)
 {
 	return metadata->tracer && strcmp(metadata->tracer, "perf") == 0;
+}
+
+/* NULL if the stream has no such event. */
+static inline const struct ctf_event_program *ctf_find_event(const struct ctf_program *program,
+							     const struct ctf_stream_program *class,
+							     uint64_t id)
+{
+	uint64_t number = LIKELY(id < class->low_events.count) ? class->low_events.items[id]
+							       : map_get(&class->events, id);
+
+	return number ? &program->events.items[number - 1] : NULL;
 }
 
 /* `cycles` is at most time->most_cycles. */

@@ -215,7 +215,7 @@ static void explain(const struct ctf_stream *stream, struct error *out)
 			     stream->packet.cut ? "file" : "packet");
 	else if (fault == CTF_NO_OPTION)
 		error_format(out, false, 0, "an event selects no option of a variant");
-	else if (!map_get(&stream->class->events, slots[CTF_EVENT_CLASS]))
+	else if (!ctf_find_event(stream->reading->program, stream->class, slots[CTF_EVENT_CLASS]))
 		error_format(out, false, 0, "the metadata has no event %" PRIu64,
 			     slots[CTF_EVENT_CLASS]);
 	else if (slots[CTF_CPU] >= EVENT_MAX_CPUS)
@@ -227,25 +227,82 @@ static void explain(const struct ctf_stream *stream, struct error *out)
 		error_format(out, false, 0, "an event has no size");
 }
 
+/* Works on a copy of the input, so that the caller's can stay in registers. */
+static inline enum ctf_fault run_steps(const struct ctf_program *program, uint32_t first_step,
+				       struct ctf_input *in, struct event *event)
+{
+	struct ctf_input copy = *in;
+	enum ctf_fault fault = ctf_run(program, first_step, &copy, event);
+
+	in->at = copy.at;
+	return fault;
+}
+
+static inline enum ctf_fault read_header(const struct ctf_program *program,
+					 const struct ctf_stream_program *class,
+					 struct ctf_input *in, struct event *event)
+{
+	const struct ctf_short_header *form = &class->short_header;
+	uint64_t at = ctf_align(in->at, form->align_bits);
+
+	if (LIKELY(at + form->bits + CTF_SHORTCUT_SLACK_BITS <= in->end)) {
+		const uint8_t *header = in->packet + at / 8;
+		uint64_t id = ctf_peek(header, &form->id, form->big);
+		if (LIKELY(id < form->id_count)) {
+			ctf_raise(&in->slots[CTF_CLOCK], ctf_peek(header, &form->clock, form->big),
+				  form->clock.mask);
+			in->slots[CTF_EVENT_CLASS] = in->slots[form->selector] = id;
+			in->at = at + form->bits;
+			return CTF_FINE;
+		}
+	}
+	return run_steps(program, class->event_header, in, event);
+}
+
+static inline enum ctf_fault read_fields(const struct ctf_program *program,
+					 const struct ctf_event_program *kind, struct ctf_input *in,
+					 struct event events[2])
+{
+	const struct ctf_short_event *form = &kind->shortcut;
+	uint64_t at = ctf_align(in->at, form->align_bits);
+
+	events[0] = kind->blank;
+	if (UNLIKELY(!form->align_bits || at + form->bits + CTF_SHORTCUT_SLACK_BITS > in->end))
+		return run_steps(program, kind->first_step, in, events);
+	ctf_move_fields(form, in->packet + at / 8, events);
+	in->at = at + form->bits;
+	return CTF_FINE;
+}
+
+/* Turns an event into what its context says about the thread. */
+static void name_thread(struct ctf_stream *stream, struct event *event)
+{
+	struct event thread = event_blank(EVENT_THREAD, event->time_ns, event->cpu);
+
+	thread.task.tid = stream->named_tid = event->tid;
+	thread.task.pid = event->pid;
+	memcpy(&thread.task.name, stream->packet.input.packet + stream->slots[CTF_THREAD_NAME] / 8,
+	       sizeof(thread.task.name));
+	*event = thread;
+}
+
 static void read_events(struct ctf_stream *stream, struct batch *out)
 {
 	const struct ctf_program *program = stream->reading->program;
 	const struct ctf_stream_program *class = stream->class;
 	struct ctf_input in = stream->packet.input;
 	struct event *event = out->next;
-	/* Room is left for a mark. */
-	const struct event *full = out->end - 1;
+	/* One record can give three events. */
+	const struct event *full = out->end - 2;
 
 	while (in.at < in.end && event < full) {
 		uint64_t start = in.at;
-		const struct ctf_event_program *kind = NULL;
-		enum ctf_fault ending = ctf_run(program, class->event_header, &in, event);
-		uint64_t number = map_get(&class->events, in.slots[CTF_EVENT_CLASS]);
-		if (LIKELY(ending == CTF_FINE && number)) {
-			kind = &program->events.items[number - 1];
-			*event = kind->blank;
-			ending = ctf_run(program, kind->first_step, &in, event);
-		}
+
+		enum ctf_fault ending = read_header(program, class, &in, event);
+		const struct ctf_event_program *kind =
+			ctf_find_event(program, class, in.slots[CTF_EVENT_CLASS]);
+		if (LIKELY(ending == CTF_FINE && kind))
+			ending = read_fields(program, kind, &in, event);
 		uint64_t clock = in.slots[CTF_CLOCK];
 		uint64_t cpu = in.slots[CTF_CPU];
 		if (UNLIKELY(ending != CTF_FINE || !kind || in.at == start ||
@@ -266,6 +323,10 @@ static void read_events(struct ctf_stream *stream, struct batch *out)
 			event[1] = event[0];
 			begin_data(stream, &(struct batch){event++, out->end}, clock, cpu);
 			stream->cpu = cpu;
+		}
+		if (UNLIKELY(kind->names_thread) && event->tid != stream->named_tid) {
+			event[1] = event[0];
+			name_thread(stream, event++);
 		}
 		stream->clock = clock;
 		event += kind->wanted;
@@ -307,6 +368,7 @@ void ctf_stream_open(struct ctf_stream *stream, struct ctf_reading *reading,
 		.files = files,
 		.file_count = file_count,
 		.cpu = -1,
+		.named_tid = EVENT_UNKNOWN,
 		.begin = UINT64_MAX,
 	};
 }

@@ -43,6 +43,7 @@ struct ctf_stream {
 	int cpu;
 	uint64_t clock;
 	uint64_t begin; /* Where the data begins, if that is before its first record. */
+	int32_t named_tid;
 	uint64_t slots[CTF_SLOT_COUNT];
 };
 

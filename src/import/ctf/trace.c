@@ -4,12 +4,14 @@
 
 #include "import/ctf/stream.h"
 
-/* What a file's first packet says. Files of one stream have the same class and id. */
+/* What a file's first packet says. Files of one stream have the same class, id and stem. */
 struct file_key {
 	struct ctf_file file;
 	size_t index;
 	size_t class; /* 0 if nothing ties the file to another. */
 	uint64_t id;
+	const char *stem;
+	size_t stem_size;
 	uint64_t begin;
 	uint64_t sequence;
 };
@@ -28,6 +30,14 @@ static void trace_free(struct trace *trace)
 	vector_free(&trace->files);
 }
 
+/* Before LTTng 2.8 a stream has no id, and only names such as channel_CPU_PART tie its files. */
+static void set_stem(struct file_key *key)
+{
+	key->stem = basename(key->file.path);
+	const char *number = strrchr(key->stem, '_');
+	key->stem_size = number ? (size_t)(number - key->stem) : strlen(key->stem);
+}
+
 /* A file that cannot be read stands alone, and is reported when its turn comes. */
 static void read_key(const struct ctf_program *program, struct file_key *key)
 {
@@ -43,19 +53,29 @@ static void read_key(const struct ctf_program *program, struct file_key *key)
 	    (ctf_packet_has(&packet, CTF_STREAM_ID) || ctf_packet_has(&packet, CTF_CPU))) {
 		key->class = 1 + (packet.class - program->streams.items);
 		key->id = slots[ctf_packet_has(&packet, CTF_STREAM_ID) ? CTF_STREAM_ID : CTF_CPU];
+		if (!ctf_packet_has(&packet, CTF_STREAM_ID))
+			set_stem(key);
 		key->begin = slots[CTF_CLOCK];
 		key->sequence = slots[CTF_SEQUENCE];
 	}
 	ctf_file_unmap(&key->file, &mapping);
 }
 
+static int by_stream(const struct file_key *a, const struct file_key *b)
+{
+	if (a->class != b->class || a->id != b->id)
+		return COMPARE(a->class, b->class) ?: COMPARE(a->id, b->id);
+	return COMPARE(a->stem_size, b->stem_size) ?: memcmp(a->stem, b->stem, a->stem_size);
+}
+
 static int by_stream_and_time(const void *left, const void *right)
 {
 	const struct file_key *a = left;
 	const struct file_key *b = right;
+	int order = by_stream(a, b);
 
-	if (a->class != b->class || a->id != b->id)
-		return COMPARE(a->class, b->class) ?: COMPARE(a->id, b->id);
+	if (order)
+		return order;
 	if (a->begin != b->begin || a->sequence != b->sequence)
 		return COMPARE(a->begin, b->begin) ?: COMPARE(a->sequence, b->sequence);
 	return COMPARE(a->index, b->index);
@@ -69,7 +89,7 @@ static int open_streams(struct trace *trace, const struct ctf_file *files, size_
 	if (!keys || vector_extend(&trace->files, count) < 0)
 		return error_memory(err);
 	for (size_t i = 0; i < count; i++) {
-		keys[i] = (struct file_key){.file = files[i], .index = i};
+		keys[i] = (struct file_key){.file = files[i], .index = i, .stem = ""};
 		read_key(trace->reading.program, &keys[i]);
 		trace->reading.import->total += files[i].size;
 	}
@@ -78,8 +98,7 @@ static int open_streams(struct trace *trace, const struct ctf_file *files, size_
 	for (size_t i = 0; i < count; i++) {
 		trace->files.items[i] = keys[i].file;
 		size_t streams = trace->streams.count;
-		if (i && keys[i].class && keys[i].class == keys[i - 1].class &&
-		    keys[i].id == keys[i - 1].id) {
+		if (i && keys[i].class && by_stream(&keys[i], &keys[i - 1]) == 0) {
 			trace->streams.items[streams - 1].file_count++;
 			continue;
 		}

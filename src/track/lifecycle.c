@@ -119,8 +119,7 @@ void thread_exec(struct tracker *tracker, struct thread *thread, const char *pat
 	if (!size || has_events(tracker, EVENT_RENAME))
 		return;
 
-	const char *slash = memrchr(path, '/', size);
-	size_t skipped = slash ? slash + 1 - path : 0;
+	size_t skipped = folder_size(path, size);
 	struct event_name name = {0};
 	memcpy(name.bytes, path + skipped, MIN(size - skipped, sizeof(name) - 1));
 	rename_now(tracker, thread, &name, now_ns);

@@ -179,6 +179,14 @@ static inline bool is_tid(int32_t id)
 	return id > 0 && id < TID_LIMIT;
 }
 
+/* The length of a path up to and with its last slash. */
+static inline size_t folder_size(const char *path, size_t size)
+{
+	while (size && path[size - 1] != '/')
+		size--;
+	return size;
+}
+
 /* Notes a failure to allocate, and passes the pointer on. */
 static inline void *checked(struct tracker *tracker, void *pointer)
 {
@@ -252,7 +260,7 @@ static inline void thread_release(struct tracker *tracker, struct thread *thread
 void on_fork(struct tracker *tracker, struct cpu *cpu, const struct event *event, int64_t now_ns);
 void on_task(struct tracker *tracker, struct cpu *cpu, const struct event *event, int64_t now_ns);
 void on_thread(struct tracker *tracker, const struct event *event);
-/* `path` may be NULL, to leave the name alone. */
+/* An empty path leaves the name alone. */
 void thread_exec(struct tracker *tracker, struct thread *thread, const char *path, size_t size,
 		 int64_t now_ns);
 

@@ -54,8 +54,7 @@ static void name_process(struct tracker *tracker, struct process *process, const
 void process_set_full_name(struct tracker *tracker, struct process *process, const char *text,
 			   size_t size)
 {
-	const char *slash = *text == '/' ? memrchr(text, '/', size) : NULL;
-	size_t skipped = slash ? slash + 1 - text : 0;
+	size_t skipped = *text == '/' ? folder_size(text, size) : 0;
 
 	/* Rows may name the first one already, and a second opinion is no better. */
 	if (process->full_name || skipped == size)

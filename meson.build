@@ -32,6 +32,8 @@ foreach layer : [
   'track',
   'import',
   'render',
+  'collect',
+  'recorder',
   'cli',
 ]
   subdir('src' / layer)

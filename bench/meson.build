@@ -1,2 +1,3 @@
 # Programs that scripts/bench runs.
 executable('uniform', 'uniform.c', dependencies: core)
+executable('ping_pong', 'ping_pong.c', dependencies: core)

@@ -4,6 +4,7 @@ sources += files(
   'file.c',
   'intern.c',
   'map.c',
+  'owned.c',
   'sort.c',
   'text.c',
   'timeformat.c',

@@ -10,6 +10,8 @@ enum {
 };
 
 static const struct command *const commands[] = {
+	&command_run,
+	&command_record,
 	&command_import,
 	&command_query,
 	&command_info,

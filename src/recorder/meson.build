@@ -1,0 +1,6 @@
+sources += files(
+  'child.c',
+  'host.c',
+  'recorder.c',
+  'task.c',
+)

@@ -1,0 +1,47 @@
+/* The tick loop, which drives collectors and covers the time that they account for. */
+#pragma once
+
+#include "collect/collector.h"
+
+enum {
+	RECORDER_MAX_COLLECTORS = 16
+};
+
+struct recorder {
+	struct collection collection;
+	struct origin origin;
+	struct collector *collectors[RECORDER_MAX_COLLECTORS];
+	unsigned collector_count;
+
+	int timer;
+	int64_t start_ns;
+	int64_t suspended_ns;
+};
+
+/*
+ * `origin` gives the role, the pool, the title and, as its resolution, the interval. The recorder
+ * must not move, and is to be released even if this fails.
+ */
+int recorder_init(struct recorder *recorder, const struct origin *origin, struct error *err);
+void recorder_release(struct recorder *recorder);
+
+/* Takes over a collector that writes into the recorder's collection. */
+void recorder_add(struct recorder *recorder, struct collector *collector);
+/* Adds the collectors for a whole host. Gives -EPERM where BPF is not allowed. */
+int recorder_watch_host(struct recorder *recorder, struct error *err);
+
+/* Starts the first tick. */
+int recorder_begin(struct recorder *recorder, struct sink *sink, struct error *err);
+/*
+ * Records until `fd` is readable or the boot clock reaches `end_ns`. After a failure of the sink,
+ * it may be called again, and still keeps the collection's totals.
+ */
+int recorder_run(struct recorder *recorder, int fd, int64_t end_ns, struct error *err);
+/* Makes the collectors take in what they can now, within the tick. */
+int recorder_drain(struct recorder *recorder, struct error *err);
+/*
+ * Ends the last tick, now or at an `end_ns` that has just passed. What the collectors have not
+ * charged of `least`, unless it is NULL, becomes (unattributed).
+ */
+int recorder_end(struct recorder *recorder, int64_t end_ns, const struct cpu_usage *least,
+		 struct error *err);

@@ -1,5 +1,9 @@
 #include "import/perf/order.h"
 
+enum {
+	PREFETCH_BYTES = 256
+};
+
 /* Records of equal times keep the file's order. */
 static inline bool before(const struct run *a, const struct run *b)
 {
@@ -39,11 +43,15 @@ static inline bool advance(const struct session *session, struct run *run, struc
 	struct record record;
 
 	for (run->at = in.at; record_take(&in, session->swap, &record); run->at = in.at) {
-		if (record_matters(record.type) && record_stamp(session, &record) &&
-		    record.time_ns) {
-			run->time_ns = record.time_ns;
+		/* The processor does not follow this many streams by itself. */
+		__builtin_prefetch((const void *)((uintptr_t)in.at + PREFETCH_BYTES));
+		__builtin_prefetch((const void *)((uintptr_t)in.at + PREFETCH_BYTES + 64));
+		run->time_ns = record_quick_time(session, &record);
+		if (LIKELY(run->time_ns))
 			return true;
-		}
+		if (record_matters(record.type) && record_stamp(session, &record) &&
+		    (run->time_ns = record.time_ns))
+			return true;
 	}
 	return false;
 }

@@ -228,6 +228,8 @@ int part_scan(struct part *part, size_t most_runs, struct meaning *meaning, stru
 			continue;
 		}
 		if (record.type < RECORD_ATTR) {
+			if (!session->bound)
+				session_bind(session);
 			rc = scan_run(part, meaning, order);
 		} else {
 			*in = after;

@@ -36,45 +36,60 @@ static inline bool record_matters(uint32_t type)
 	       type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
-/* perf makes sure that the id has the same place in the records of all attrs. */
-static inline struct attr *record_attr(const struct session *session, const struct record *record)
+/* NULL if there is none. The records that perf makes up have an id of 0. */
+static inline struct attr *attr_with_id(const struct session *session, uint64_t id)
 {
-	struct attr *first = session->attrs.items;
+	uint64_t near = id - session->least_near_id;
+	uint64_t number = LIKELY(near < SESSION_NEAR_IDS) ? session->attr_by_near_id[near]
+							  : map_get(&session->attr_by_id, id);
 
-	if (session->attrs.count <= 1)
-		return first;
-	bool sample = record->type == PERF_RECORD_SAMPLE;
-	const struct stamp_layout *layout = sample ? &first->head : &first->trailer;
-	if (layout->id_at < 0)
-		return first;
-	size_t reach = sample ? layout->id_at + 8 : layout->size - layout->id_at;
-	if (reach > cursor_left(&record->body))
-		return NULL;
+	if (LIKELY(number))
+		return &session->attrs.items[number - 1];
+	return id == 0 || session->attrs.count == 1 ? session->attrs.items : NULL;
+}
 
-	uint64_t id = load_u64(sample ? record->body.at + layout->id_at : record->body.end - reach,
-			       session->swap);
-	uint64_t number = map_get(&session->attr_by_id, id);
-	/* The records that perf makes up have no id. */
-	return number ? first + number - 1 : id == 0 ? first : NULL;
+/* perf makes sure that the id has the same place in the records of all attrs. */
+static inline bool take_stamp(const struct session *session, struct record *record, bool sample)
+{
+	struct cursor *body = &record->body;
+	struct attr *attr = session->attrs.items;
+	size_t size = cursor_left(body);
+
+	if (UNLIKELY(!attr))
+		return false;
+	const struct stamp_layout *layout = sample ? &attr->head : &attr->trailer;
+	if (LIKELY(layout->id_at >= 0)) {
+		size_t reach = sample ? layout->id_at + 8 : layout->size - layout->id_at;
+		if (UNLIKELY(reach > size))
+			return false;
+		const uint8_t *id = sample ? body->at + layout->id_at : body->end - reach;
+		if (UNLIKELY(!(attr = attr_with_id(session, load_u64(id, session->swap)))))
+			return false;
+		layout = sample ? &attr->head : &attr->trailer;
+	}
+	if (UNLIKELY((size_t)layout->size > size))
+		return false;
+	record->attr = attr;
+	record->layout = layout;
+	record->stamp = sample ? body->at : body->end - layout->size;
+	if (sample)
+		body->at += layout->size;
+	else
+		body->end -= layout->size;
+	return true;
 }
 
 /* Finds the attr, time and CPU of a record that matters. False if it is damaged. */
 static inline bool record_stamp(const struct session *session, struct record *record)
 {
-	struct cursor *body = &record->body;
-	bool sample = record->type == PERF_RECORD_SAMPLE;
-
-	record->attr = record_attr(session, record);
-	if (UNLIKELY(!record->attr))
+	/* Two calls, so that each is compiled for its case. */
+	if (LIKELY(record->type == PERF_RECORD_SAMPLE) ? !take_stamp(session, record, true)
+						       : !take_stamp(session, record, false))
 		return false;
-	const struct stamp_layout *layout = sample ? &record->attr->head : &record->attr->trailer;
-	if (UNLIKELY((size_t)layout->size > cursor_left(body)))
-		return false;
-	record->layout = layout;
-	record->stamp = sample ? cursor_take(body, layout->size) : (body->end -= layout->size);
 
+	const struct stamp_layout *layout = record->layout;
 	record->time_ns = record->cpu = 0;
-	if (UNLIKELY(layout->time_at < 0 || layout->cpu_at < 0))
+	if (UNLIKELY((layout->time_at | layout->cpu_at) < 0))
 		return true;
 	uint64_t time_ns = load_u64(record->stamp + layout->time_at, session->swap);
 	uint32_t cpu = load_u32(record->stamp + layout->cpu_at, session->swap);
@@ -83,6 +98,16 @@ static inline bool record_stamp(const struct session *session, struct record *re
 	record->time_ns = time_ns;
 	record->cpu = cpu;
 	return true;
+}
+
+/* A sample's time where it can be had without its attr, or else 0. */
+static inline int64_t record_quick_time(const struct session *session, const struct record *record)
+{
+	if (UNLIKELY(record->type != PERF_RECORD_SAMPLE ||
+		     session->time_reach - 1 >= cursor_left(&record->body)))
+		return 0;
+	uint64_t time_ns = load_u64(record->body.at + session->time_reach - 8, session->swap);
+	return LIKELY(time_ns <= TIME_LIMIT_NS) ? time_ns : 0;
 }
 
 /* The running thread and its process, as perf's own PID namespace numbers them; or unknown. */

@@ -91,12 +91,21 @@ static int add_attr(struct session *session, struct cursor in, struct cursor ids
 	attr.trailer = lay_out(id_all ? attr.sample_type : 0, trailer_order);
 	attr.is_tracepoint = type == PERF_TYPE_TRACEPOINT && (attr.sample_type & PERF_SAMPLE_RAW) &&
 			     attr.head.time_at >= 0 && attr.head.cpu_at >= 0;
+	size_t time_reach =
+		attr.head.time_at < 0 || attr.head.cpu_at < 0 ? 0 : attr.head.time_at + 8;
+	session->time_reach =
+		!session->attrs.count || session->time_reach == time_reach ? time_reach : 0;
 	TRY(vector_push(&session->attrs, attr));
 	session->bound = false;
 	while (cursor_left(&ids) >= 8) {
 		uint64_t id = take_number(&ids, 8, swap);
 		if (map_get(&session->attr_by_id, id))
 			return -EBADMSG;
+		if (!session->attr_by_id.count)
+			session->least_near_id = id - SESSION_NEAR_IDS / 4;
+		if (id - session->least_near_id < SESSION_NEAR_IDS)
+			session->attr_by_near_id[id - session->least_near_id] =
+				session->attrs.count;
 		TRY(map_put(&session->attr_by_id, id, session->attrs.count));
 	}
 	return 0;

@@ -9,6 +9,7 @@
 enum {
 	SESSION_MAX_ATTRS = 1 << 14,
 	SESSION_MAX_IDS = 1 << 20,
+	SESSION_NEAR_IDS = 1 << 14,
 	RECORD_HEADER_SIZE = sizeof(struct perf_event_header),
 };
 
@@ -59,7 +60,11 @@ struct session {
 	bool swap;
 	bool in_folder; /* The header says that its samples are in other files. */
 	VECTOR(struct attr) attrs;
-	struct map attr_by_id; /* To the index plus 1. */
+	/* Both give an attr's index plus 1. The kernel counts ids up, so most are in the array. */
+	struct map attr_by_id;
+	uint64_t least_near_id;
+	uint16_t attr_by_near_id[SESSION_NEAR_IDS];
+	size_t time_reach; /* Where the time ends in all samples, or 0 if they differ. */
 	struct preamble tracing;
 	bool has_formats;
 	bool bound; /* Each attr has its format. */

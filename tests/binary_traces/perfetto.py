@@ -79,7 +79,7 @@ def preface():
 
 
 def process_tree(tids, time):
-    processes = [field(1, pid) + field(2, 1) + field(3, [f"/bin/program-{pid} -p secret", "-v"])
+    processes = [field(1, pid) + field(2, 1) + field(3, f"./program-number-{pid} -p secret")
                  for pid in sorted(set(map(pid_of, tids)))]
     threads = [field(1, tid) + field(3, pid_of(tid)) for tid in tids if tid != pid_of(tid)]
     return packet(field(2, field(1, processes) + field(2, threads)), field(8, time), writer=3)

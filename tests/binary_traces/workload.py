@@ -43,12 +43,13 @@ def noise(time, cpu, tid):
     return Record(time, cpu, NOISE, tid, dict(state=1, cpu_id=cpu))
 
 
-def uniform(count, cpus=4, threads=40, seed=1, idle=0.1, others=0.3, pauses=0.002):
+def uniform(count, cpus=4, threads=40, seed=1, idle=0.1, others=0.3, pauses=0.002,
+            wakings=False):
     """Random switches. Each CPU begins and ends idle, so that copies can follow one another."""
     rng = random.Random(seed)
-    running = [0] * cpus
-    time = START_NS
-    records = []
+    running = [1000 + cpu for cpu in range(cpus)]
+    records = [switch(START_NS + cpu, cpu, 0, tid) for cpu, tid in enumerate(running)]
+    time = records[-1].time
     while len(records) < count - cpus:
         time += rng.randint(1, 20_000) + (rng.random() < pauses) * 300_000_000
         cpu = rng.randrange(cpus)
@@ -56,6 +57,9 @@ def uniform(count, cpus=4, threads=40, seed=1, idle=0.1, others=0.3, pauses=0.00
         if rng.random() < others:
             records.append(noise(time, cpu, running[cpu]))
         elif tid != running[cpu] and not (tid and tid in running):
+            if wakings and tid:
+                records.append(waking(time, cpu, running[cpu], tid, cpu))
+                time += rng.randint(1, 20_000)
             records.append(switch(time, cpu, running[cpu], tid))
             running[cpu] = tid
     return records + [switch(time + 1 + cpu, cpu, tid, 0) for cpu, tid in enumerate(running) if tid]

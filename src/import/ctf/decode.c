@@ -24,12 +24,12 @@ static uint64_t read_bitwise(const uint8_t *packet, uint64_t at, const struct ct
  */
 static uint64_t pass_varint(const uint8_t *packet, uint64_t at, uint64_t end, struct last *out)
 {
-	*out = (struct last){0};
-	for (; at + 8 <= end; at += 8) {
+	*out = (struct last){.size = 7};
+	for (uint64_t shift = 0; at + 8 <= end; at += 8, shift += 7) {
 		uint8_t byte = packet[at / 8];
-		if (out->size < 64)
-			out->value |= (uint64_t)(byte & 0x7f) << out->size;
-		out->size = MIN(out->size + 7, 64);
+		if (shift < 64)
+			out->value |= (uint64_t)(byte & 0x7f) << shift;
+		out->size = MIN(shift + 7, 64);
 		if (byte < 0x80)
 			break;
 	}
@@ -62,15 +62,15 @@ static inline uint64_t read_high(const struct ctf_input *in, uint64_t at,
 static inline void store(const struct ctf_load *load, uint64_t high, unsigned bits, uint64_t *slots,
 			 struct event *event)
 {
-	uint64_t value =
-		load->is_signed ? (uint64_t)((int64_t)high >> (64 - bits)) : high >> (64 - bits);
+	unsigned spare = (64 - bits) % 64;
+	uint64_t value = load->is_signed ? (uint64_t)((int64_t)high >> spare) : high >> spare;
 
 	if (load->target == CTF_TO_FIELD) {
 		event_set_number(event, &load->rule, value);
 	} else if (load->target == CTF_TO_SLOT) {
 		slots[load->index] = value;
 	} else if (load->target == CTF_TO_COUNTER) {
-		ctf_raise(&slots[load->index], value, UINT64_MAX >> (64 - bits));
+		ctf_raise(&slots[load->index], value, UINT64_MAX >> spare);
 	} else {
 		event_set_element(event, &load->rule, load->index, value);
 	}
@@ -87,7 +87,7 @@ static inline void load_one(const struct ctf_load *load, const struct ctf_input 
 		event_set_text(event, &load->rule, (const char *)in->packet + last.value / 8,
 			       last.size);
 	else if (load->source == CTF_FROM_LAST_NUMBER)
-		store(load, last.value << (64 - last.size), last.size, in->slots, event);
+		store(load, last.value << (64 - last.size) % 64, last.size, in->slots, event);
 	else if (load->target == CTF_TO_FIELD)
 		event_set_text(event, &load->rule, (const char *)in->packet + at / 8, load->size);
 	else

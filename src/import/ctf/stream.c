@@ -157,8 +157,10 @@ static void note_losses(struct ctf_stream *stream, struct batch *out)
 
 static int read_headers(struct ctf_stream *stream, struct error *err)
 {
-	const struct mapping *file = &stream->mapping;
+	struct mapping *file = &stream->mapping;
 
+	if (!file->bytes)
+		TRY(ctf_file_map(&stream->files[stream->file], file, err));
 	TRY(ctf_packet_open(stream->reading->program, file->bytes + stream->offset,
 			    file->size - stream->offset, stream->slots, &stream->packet, err));
 	if (stream->class && stream->class != stream->packet.class)
@@ -170,10 +172,7 @@ static void open_packet(struct ctf_stream *stream, struct batch *out)
 {
 	struct error cause;
 
-	if (!stream->mapping.bytes &&
-	    ctf_file_map(&stream->files[stream->file], &stream->mapping, &cause) < 0) {
-		damaged(stream, out, 0, &cause);
-	} else if (stream->offset == stream->mapping.size) {
+	if (stream->mapping.bytes && stream->offset == stream->mapping.size) {
 		next_file(stream);
 	} else if (read_headers(stream, &cause) < 0) {
 		damaged(stream, out, 0, &cause);

@@ -1,3 +1,4 @@
+subdir('tools')
 subdir('unit')
 subdir('fuzz')
 subdir('guest')

@@ -1,0 +1,1 @@
+executable('feed', 'feed.c', dependencies: core)

@@ -339,7 +339,7 @@ def test_a_stream_carries_its_own_definitions(totup, store):
 
     definitions[-1] = ("metric", "moved", GAUGE, 0, "shop", "shop")
     steady(totup, store, "p", 0, S, definitions=definitions).close()
-    assert "'moved' is already defined" in totup("query", "moved", status=1).stderr
+    assert "define 'moved' in different ways" in totup("query", "moved", status=1).stderr
     assert totup.json("query", "cpu.time")["total"] == {"cpu.time": 100}
 
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "render/amount.h"
+#include "render/screen.h"
 
 enum {
 	STREAM,
@@ -22,7 +23,7 @@ enum {
 static const struct record_column columns[] = {
 	[STREAM] = {.key = "stream"},
 	[ROLE] = {.key = "role", .title = "STREAM"},
-	[HOST] = {.key = "host", .title = "HOST", .shrinks = true},
+	[HOST] = {.key = "host", .title = "HOST", .fit = FIT_SHORTEN},
 	[POOL] = {.key = "pool"},
 	[BOOT] = {.key = "boot"},
 	[SINCE] = {.key = "since", .title = "SINCE", .type = FIELD_INSTANT},
@@ -32,7 +33,7 @@ static const struct record_column columns[] = {
 	[BYTES] = {.key = "bytes", .title = "SIZE", .type = FIELD_BYTES},
 	[SEGMENTS] = {.key = "segments", .type = FIELD_COUNT},
 	[STATE] = {.key = "state", .title = "STATE"},
-	[TITLE] = {.key = "title", .title = "OF", .shrinks = true},
+	[TITLE] = {.key = "title", .title = "OF", .fit = FIT_SHORTEN},
 	[METRICS] = {.key = "metrics"},
 };
 
@@ -104,13 +105,15 @@ static int print_totals(struct cli_listing *listing, const struct schema *schema
 	const char *names = metric_names(&listing->arena, schema, metrics);
 	if (!names)
 		return error_memory(err);
-	printf("\n%zu stream%s", streams->count, streams->count == 1 ? "" : "s");
 	if (streams->count > TABLE_STREAMS)
-		printf(" (the latest %d are shown)", TABLE_STREAMS);
-	printf(", %s, from %s to %s\nMetrics: %s\n", amount_text(UNIT_BYTES, bytes).text,
-	       instant_local_text(spans[wall].start_ns, wall, wall ? 0 : 6).text,
-	       instant_local_text(spans[wall].end_ns, wall, wall ? 0 : 6).text, names);
-	return 0;
+		printf("(only the latest %d)\n", TABLE_STREAMS);
+	putchar('\n');
+	const char *text = arena_printf(
+		&listing->arena, "%zu stream%s, %s, from %s to %s, with %s", streams->count,
+		streams->count == 1 ? "" : "s", amount_text(UNIT_BYTES, bytes).text,
+		instant_local_text(spans[wall].start_ns, wall, wall ? 0 : 6).text,
+		instant_local_text(spans[wall].end_ns, wall, wall ? 0 : 6).text, names);
+	return screen_paragraph(stdout, text) < 0 ? error_memory(err) : 0;
 }
 
 static int run(const struct command *command, int argc, char **argv, struct error *err)

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "render/screen.h"
 
 static const struct record_column metric_columns[] = {
 	{.key = "name", .title = "METRIC"},
@@ -9,14 +10,14 @@ static const struct record_column metric_columns[] = {
 	{.key = "unit", .title = "UNIT"},
 	{.key = "resources", .title = "BETWEEN"},
 	{.key = "dimensions"},
-	{.key = "sources", .title = "FROM", .shrinks = true},
-	{.key = "help", .title = "MEANING", .shrinks = true},
+	{.key = "sources"},
+	{.key = "help", .title = "MEANING", .fit = FIT_WRAP},
 };
 
 static const struct record_column dimension_columns[] = {
 	{.key = "name", .title = "DIMENSION"},
 	{.key = "resource", .title = "OF"},
-	{.key = "help", .title = "MEANING", .shrinks = true},
+	{.key = "help", .title = "MEANING", .fit = FIT_WRAP},
 };
 
 static int add_metric(struct cli_listing *listing, const struct schema *schema,
@@ -75,10 +76,17 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 	TRY(cli_listing_options(&listing, command, argc, argv, err));
 	TRY(cli_source_open(&listing.source, true, err));
 	const struct schema *schema = store_reader_source(listing.source.reader)->schema;
+	const char *const heading = "Defined, but not produced by any command:", *idle = heading;
+	bool table = listing.format == FORMAT_TABLE;
 	for (const struct metric_def *def = schema->metrics;
 	     def < schema->metrics + schema->metric_count; def++) {
 		if (!is_chosen(def->name, argv + optind))
 			continue;
+		if (table && !argv[optind] && !def->sources &&
+		    def < schema->metrics + METRIC_BUILTIN_COUNT) {
+			idle = idle ? arena_printf(&listing.arena, "%s %s", idle, def->name) : NULL;
+			continue;
+		}
 		TRY(add_metric(&listing, schema, def, err));
 		for (unsigned i = 0; i < schema->dimension_count; i++)
 			used[i] |=
@@ -89,7 +97,9 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 				   argv[optind]);
 
 	TRY(cli_listing_print(&listing, metric_columns, COUNT_OF(metric_columns), err));
-	return listing.format == FORMAT_TABLE ? print_dimensions(&listing, schema, used, err) : 0;
+	if (idle != heading && (putchar('\n'), screen_paragraph(stdout, idle) < 0))
+		return error_memory(err);
+	return table ? print_dimensions(&listing, schema, used, err) : 0;
 }
 
 const struct command command_metrics = {

@@ -37,7 +37,8 @@ static int check_name(const char *name, struct error *err)
 
 static int conflict(const char *name, struct error *err)
 {
-	return error_usage(err, "'%s' is already defined in another way", name);
+	error_format(err, true, 0, "'%s' is already defined in another way", name);
+	return -EEXIST;
 }
 
 int schema_add_kind(struct schema *schema, const struct kind_def *def, struct error *err)
@@ -80,25 +81,33 @@ int schema_add_metric(struct schema *schema, const struct metric_def *def, struc
 	return same ? at : conflict(def->name, err);
 }
 
-int schema_merge(struct schema *schema, const struct schema *other, struct error *err)
+int schema_merge(struct schema *schema, const struct schema *other, bool *disputed,
+		 struct error *err)
 {
 	int kinds[SCHEMA_MAX_KINDS] = {KIND_HOST};
 
 	for (unsigned i = 0; i < other->kind_count; i++) {
 		struct kind_def def = other->kinds[i];
 		def.parent = kinds[def.parent];
-		TRY(kinds[i] = schema_add_kind(schema, &def, err));
+		kinds[i] = FIND(schema->kinds, schema->kind_count, def.name);
+		if (kinds[i] < 0)
+			TRY(kinds[i] = schema_add_kind(schema, &def, err));
 	}
 	for (unsigned i = 0; i < other->dimension_count; i++) {
 		struct dimension_def def = other->dimensions[i];
 		def.kind = kinds[def.kind];
-		TRY(schema_add_dimension(schema, &def, err));
+		if (FIND(schema->dimensions, schema->dimension_count, def.name) < 0)
+			TRY(schema_add_dimension(schema, &def, err));
 	}
 	for (unsigned i = 0; i < other->metric_count; i++) {
 		struct metric_def def = other->metrics[i];
 		def.from = kinds[def.from];
 		def.to = kinds[def.to];
-		TRY(schema_add_metric(schema, &def, err));
+		int rc = schema_add_metric(schema, &def, err);
+		if (rc == -EEXIST)
+			disputed[schema_find_metric(schema, def.name)] = true;
+		else
+			TRY(rc);
 	}
 	return 0;
 }

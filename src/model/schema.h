@@ -184,8 +184,9 @@ void schema_init(struct schema *schema);
 int schema_add_kind(struct schema *schema, const struct kind_def *def, struct error *err);
 int schema_add_dimension(struct schema *schema, const struct dimension_def *def, struct error *err);
 int schema_add_metric(struct schema *schema, const struct metric_def *def, struct error *err);
-/* Adds all of `other`, matching definitions by name. */
-int schema_merge(struct schema *schema, const struct schema *other, struct error *err);
+/* Adds the names that only `other` has. Marks, by index, the metrics that the two disagree on. */
+int schema_merge(struct schema *schema, const struct schema *other, bool *disputed,
+		 struct error *err);
 
 /* The index, or -1. */
 int schema_find_metric(const struct schema *schema, const char *name);

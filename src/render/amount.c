@@ -93,7 +93,7 @@ struct short_text round_duration_text(int64_t ns)
 
 int decimals_for(int64_t ns)
 {
-	return ns >= NS_PER_S / 10 ? 0 : ns >= NS_PER_MS ? 3 : ns >= NS_PER_US ? 6 : 9;
+	return ns >= NS_PER_S ? 0 : ns >= NS_PER_MS ? 3 : ns >= NS_PER_US ? 6 : 9;
 }
 
 /* printf's %Lf takes most of the time of a large export. */

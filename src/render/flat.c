@@ -82,12 +82,12 @@ static int write_record(struct flat *flat, const uint32_t *labels, const long do
 	return 0;
 }
 
-static bool all_unknown(const struct answer *answer, size_t row)
+static bool is_gap(const struct answer *answer, size_t row)
 {
 	for (size_t i = 0; i < answer->metric_count; i++)
 		if (!isnan(answer_values(answer, row)[i]))
 			return false;
-	return true;
+	return !answer->rows.items[row].covered_ns;
 }
 
 int flat_write(FILE *out, struct answer *answer, const struct flat_syntax *syntax)
@@ -105,7 +105,7 @@ int flat_write(FILE *out, struct answer *answer, const struct flat_syntax *synta
 		if (answer_row_has_children(answer, i))
 			continue;
 		/* Where there are no groups, only a gap among the steps gets a record. */
-		if (!row->depth && dimensions && !(answer->step_ns && all_unknown(answer, i)))
+		if (!row->depth && dimensions && !(answer->step_ns && is_gap(answer, i)))
 			continue;
 		for (size_t deeper = row->depth; deeper < dimensions; deeper++)
 			labels[deeper] = row->depth ? LABEL_OTHER : LABEL_UNKNOWN;

@@ -8,7 +8,7 @@
 #include "render/screen.h"
 
 enum {
-	LEAST_WIDTH = 12
+	LEAST_WIDTH = 8
 };
 
 static bool is_unknown(enum field_type type, const struct field *field)
@@ -83,7 +83,7 @@ static void fit(const struct records *records, size_t *widths, size_t room)
 	for (; total > room; total--) {
 		size_t least = LEAST_WIDTH, *widest = &least;
 		for (size_t i = 0; i < records->column_count; i++)
-			if (records->columns[i].title && records->columns[i].shrinks &&
+			if (records->columns[i].title && records->columns[i].fit != FIT_KEEP &&
 			    widths[i] > *widest)
 				widest = &widths[i];
 		if (widest == &least)
@@ -104,9 +104,14 @@ static int write_table(FILE *out, const struct records *records, struct arena *a
 	for (size_t i = 0; i < columns; i++) {
 		const struct record_column *column = &records->columns[i];
 		bool left = column->type == FIELD_TEXT || column->type == FIELD_INSTANT;
-		if (column->title &&
-		    !screen_column(table, column->title, left ? 0 : SCOLS_FL_RIGHT))
+		int flags = column->fit == FIT_WRAP ? SCOLS_FL_WRAP : left ? 0 : SCOLS_FL_RIGHT;
+		struct libscols_column *shown =
+			column->title ? screen_column(table, column->title, flags) : NULL;
+		if (column->title && !shown)
 			return -ENOMEM;
+		if (shown && column->fit == FIT_WRAP)
+			scols_column_set_wrapfunc(shown, scols_wrapnl_chunksize,
+						  scols_wrapnl_nextchunk, NULL);
 		widths[i] = strlen(column->title ?: "");
 		for (size_t at = i; at < records->count * columns; at += columns) {
 			if (!(texts[at] = shown_text(arena, column->type, &records->fields[at])))
@@ -121,8 +126,10 @@ static int write_table(FILE *out, const struct records *records, struct arena *a
 		for (size_t i = 0, shown = 0; i < columns; i++) {
 			if (!records->columns[i].title)
 				continue;
-			const char *text = screen_shorten(&screen, arena,
-							  texts[record * columns + i], widths[i]);
+			const char *text = texts[record * columns + i];
+			text = records->columns[i].fit == FIT_WRAP
+				       ? screen_wrap(arena, text, widths[i])
+				       : screen_shorten(&screen, arena, text, widths[i]);
 			if (!line || !text || scols_line_set_data(line, shown++, text) < 0)
 				return -ENOMEM;
 		}

@@ -11,11 +11,18 @@ enum field_type {
 	FIELD_INSTANT
 };
 
+/* What happens to text that a terminal has no room for. */
+enum field_fit {
+	FIT_KEEP,
+	FIT_SHORTEN,
+	FIT_WRAP
+};
+
 struct record_column {
 	const char *key;
 	const char *title; /* NULL leaves it out of the table. */
 	enum field_type type;
-	bool shrinks; /* It may be shortened to fit a terminal. */
+	enum field_fit fit;
 };
 
 struct field {

@@ -14,17 +14,21 @@ static bool variable_set(const char *name)
 	return value && *value;
 }
 
+size_t screen_width(FILE *out)
+{
+	struct winsize size = {0};
+	size_t columns = strtoul(getenv("COLUMNS") ?: "", NULL, 10);
+
+	ioctl(fileno(out), TIOCGWINSZ, &size);
+	return columns ?: size.ws_col ?: SIZE_MAX;
+}
+
 struct screen screen_of(FILE *out)
 {
-	struct screen screen = {.out = out, .width = SIZE_MAX};
-	struct winsize size = {0};
-	bool terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
-	unsigned long columns = strtoul(getenv("COLUMNS") ?: "", NULL, 10);
+	struct screen screen = {.out = out, .width = screen_width(out)};
 
-	if (columns || size.ws_col)
-		screen.width = columns ?: size.ws_col;
-	screen.color =
-		terminal && !variable_set("NO_COLOR") && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+	screen.color = isatty(fileno(out)) && !variable_set("NO_COLOR") &&
+		       strcmp(getenv("TERM") ?: "", "dumb") != 0;
 
 	/* Containers set no locale, and their terminals speak UTF-8. */
 	const char *locale =
@@ -119,4 +123,29 @@ const char *screen_shorten(const struct screen *screen, struct arena *arena, con
 		left -= take_character(&tail);
 	return arena_printf(arena, "%.*s%s%s", (int)(head_end - text), text,
 			    screen->utf8 ? "…" : "~", tail);
+}
+
+const char *screen_wrap(struct arena *arena, const char *text, size_t width)
+{
+	char *copy = arena_copy(arena, text, strlen(text)), *line = copy, *space = NULL;
+
+	for (char *at = copy; at && *at; at++) {
+		space = *at == ' ' ? at : space;
+		if ((size_t)(at - line) >= width && space) {
+			*space = '\n';
+			line = TAKE(space) + 1;
+		}
+	}
+	return copy;
+}
+
+int screen_paragraph(FILE *out, const char *text)
+{
+	CLEANUP(arena_free) struct arena arena = {0};
+
+	text = text ? screen_wrap(&arena, text, screen_width(out)) : NULL;
+	if (!text)
+		return -ENOMEM;
+	fprintf(out, "%s\n", text);
+	return 0;
 }

@@ -12,11 +12,13 @@ enum {
 
 struct screen {
 	FILE *out;
-	size_t width; /* SIZE_MAX unless it is a terminal or $COLUMNS is set. */
+	size_t width;
 	bool color;
 	bool utf8;
 };
 
+/* SIZE_MAX unless it is a terminal or $COLUMNS is set. */
+size_t screen_width(FILE *out);
 /* Also sets the process's LC_CTYPE, by which libsmartcols measures text. */
 struct screen screen_of(FILE *out);
 
@@ -32,3 +34,7 @@ size_t screen_text_width(const char *text);
 /* Cuts out the middle, since a path's end and a process's pid matter as much as the start. */
 const char *screen_shorten(const struct screen *screen, struct arena *arena, const char *text,
 			   size_t width);
+/* Breaks a sentence into lines at its spaces. */
+const char *screen_wrap(struct arena *arena, const char *text, size_t width);
+/* Writes such lines. Gives 0 or -ENOMEM. */
+int screen_paragraph(FILE *out, const char *text);

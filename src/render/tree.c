@@ -22,6 +22,7 @@ struct line {
 	const char *color;
 	const char **cells; /* Each metric's value, then its share. */
 	double bar;	    /* The first metric's share, or its value where it has none. */
+	bool merged;
 };
 
 struct view {
@@ -179,6 +180,7 @@ static int add_rows(struct view *view, bool with_total)
 		if (!line)
 			return -ENOMEM;
 		fill_line(view, line, answer_values(answer, i), answer->totals, row->covered_ns);
+		line->merged = row->depth && row->label == LABEL_OTHER;
 	}
 	if (!with_total && view->lines.count > 1)
 		return 0;
@@ -217,7 +219,7 @@ static void lay_out(struct view *view)
 		view->label_width = MAX(view->label_width, label);
 		for (size_t i = 0; i < cells; i++)
 			view->cell_widths[i] = MAX(view->cell_widths[i], strlen(line->cells[i]));
-		if (line->bar > 0)
+		if (line->bar > 0 && !line->merged)
 			view->bar_width = WIDEST_BAR;
 	}
 	shrink(view, &view->bar_width, NARROWEST_BAR);
@@ -247,7 +249,7 @@ static double bar_scale(const struct view *view)
 	double scale = has_time_share(&view->answer->metrics[0]) ? 1 : 0;
 
 	VECTOR_EACH(line, &view->lines)
-		if (line->bar > scale)
+		if (line->bar > scale && !line->merged)
 			scale = line->bar;
 	return scale;
 }
@@ -295,7 +297,8 @@ static int print(struct view *view)
 			if (view->cell_widths[i])
 				TRY(set_cell(row, &column, line->cells[i], line->color));
 			if (i == 1 && view->bar_width)
-				TRY(set_cell(row, &column, bar_text(view, line->bar / scale),
+				TRY(set_cell(row, &column,
+					     bar_text(view, line->merged ? 0 : line->bar / scale),
 					     line->indent ? "blue" : "cyan"));
 		}
 	}

@@ -49,9 +49,10 @@ static int bind_facet(struct binding *binding, struct bound_facet *bound, int64_
 {
 	const struct table *resources;
 
-	/* The segment may be older than the dimension. */
+	/* The segment may be older than the dimension, or mean something else by its name. */
 	if (schema_resolve(binding->segment->schema, binding->metric, bound->facet->name,
-			   &bound->path) < 0)
+			   &bound->path) < 0 ||
+	    bound->path.def->form != bound->facet->labels->def->form)
 		bound->path = (struct dimension_path){0};
 	bound->end_kind = bound->path.second_end ? binding->metric->to : binding->metric->from;
 	bound->ends =

@@ -7,6 +7,7 @@
 struct store_reader {
 	struct source source;
 	struct schema schema;
+	bool disputed[SCHEMA_MAX_METRICS];
 	struct schema_cache schemas;
 	const struct schema *last_merged;
 	struct intern names;

@@ -106,7 +106,7 @@ static int load(const struct visit *visit, const char *path, bool log, struct se
 	TRY(segment_load(segment, &reader->schemas, err));
 	if (segment->schema == reader->last_merged)
 		return 0;
-	TRY(schema_merge(&reader->schema, segment->schema, err));
+	TRY(schema_merge(&reader->schema, segment->schema, reader->disputed, err));
 	reader->last_merged = segment->schema;
 	return 0;
 }

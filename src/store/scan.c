@@ -250,6 +250,11 @@ static int plan(struct store_scan *scan, const struct scan_request *request, str
 {
 	CLEANUP(vector_free) piece_vector pieces = {0};
 
+	if (scan->reader->disputed[schema_find_metric(&scan->reader->schema, request->metric)])
+		return error_set(
+			err, -EEXIST,
+			"the streams define '%s' in different ways: keep them in separate stores",
+			request->metric);
 	if (selection_init(&scan->selection, &scan->reader->schema, request, request->groups) < 0)
 		return error_memory(err);
 	TRY(overlap_settle(scan->reader, request->metric, &pieces, err));

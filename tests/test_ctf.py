@@ -184,6 +184,19 @@ def test_discarded_events_leave_their_run_unattributed(totup, tmp_path):
     assert ", 17 lost" in totup("import", trace).stdout
 
 
+def test_events_discarded_between_packets_are_counted_once(totup, tmp_path):
+    writer = Writer()
+    packets = writer.packets(WORK.events)
+    before, after = packets[-2:]
+    before.end, after.discarded = before.events[-1].time, 5
+    trace = writer.write(tmp_path / "trace", packets)
+    assert ", 5 lost" in totup("import", trace).stdout
+    times = totals(totup, trace, "cpu.time", "cpu,tid", "--where", f"cpu={after.cpu}",
+                   "--since", instant(writer.offset_ns() + before.end),
+                   "--until", instant(writer.offset_ns() + after.begin))
+    assert times == {(after.cpu, UNATTRIBUTED): after.begin - before.end}
+
+
 def test_a_missing_packet_is_unattributed(totup, tmp_path):
     writer = Writer(2)
     packets = writer.packets(WORK.events)
@@ -216,7 +229,7 @@ class Victim:
 
     def __init__(self, folder, writer):
         packets = writer.packets(WORK.events)
-        self.own = [packet for packet in packets if packet.cpu == 1]
+        self.own = [packet for packet in packets if (packet.stream, packet.cpu) == (0, 1)]
         self.trace = writer.write(folder / "trace", packets)
         self.file = self.trace / "channel0_1"
         self.packet = sum(len(writer.encode(packet)[0]) for packet in self.own[:2])
@@ -247,6 +260,26 @@ def test_a_truncated_stream_imports_up_to_the_cut(totup, tmp_path, where):
     }[where]
     victim.file.write_bytes(victim.file.read_bytes()[:size])
     victim.assert_stops(totup, offset, whole_events, "the file ends within")
+
+
+def test_nobody_is_charged_after_the_channel_of_switches_ends(totup, tmp_path):
+    victim = Victim(tmp_path, Writer(channels=2, contexts=True))
+    victim.file.write_bytes(victim.file.read_bytes()[:victim.events[10]])
+    end = victim.own[2].events[9].time
+    times = totals(totup, victim.trace, "cpu.time", "cpu,tid", "--where", "cpu=1")
+    del times[1, UNATTRIBUTED]
+    assert times == cpu_times(clipped([run for run in RUNS if run[0] == 1], 0, end))
+
+
+def test_a_channel_that_begins_late_leaves_the_start_unattributed(totup, tmp_path):
+    writer = Writer(channels=2)
+    packets = [packet for packet in writer.packets(WORK.events)
+               if (packet.stream, packet.cpu) != (0, 1) or packet.sequence > 0]
+    begin = next(packet.begin for packet in packets if packet.cpu == 1)
+    first = min(start for cpu, _, start, _ in RUNS if cpu == 1 and start >= begin)
+    times = totals(totup, writer.write(tmp_path / "trace", packets), "cpu.time", "cpu,tid",
+                   "--where", "cpu=1", "--until", instant(writer.offset_ns() + first))
+    assert times == {(1, UNATTRIBUTED): first - WORK.events[0].time}
 
 
 @pytest.mark.parametrize("at, data, cause", [

@@ -9,6 +9,7 @@ sources += files(
   'metadata.c',
   'packet.c',
   'program.c',
+  'records.c',
   'shortcut.c',
   'stream.c',
   'trace.c',

@@ -10,7 +10,7 @@ static bool make_peek(const struct ctf_load *load, uint32_t run_bits, struct ctf
 {
 	uint64_t at = (uint64_t)run_bits + load->offset_bits;
 
-	if (out->mask || load->source != CTF_FROM_BITS || load->is_signed || load->reversed ||
+	if (load->source != CTF_FROM_BITS || load->is_signed || load->reversed ||
 	    at % 8 + load->size > 64)
 		return false;
 	*out = (struct ctf_peek){
@@ -21,52 +21,64 @@ static bool make_peek(const struct ctf_load *load, uint32_t run_bits, struct ctf
 	return true;
 }
 
-/* False if the step loads anything but the one id, as such or as a selector, and the one time. */
+/* False if the step loads anything but the id, one time and the one selector. */
 static bool add_step(const struct ctf_program *program, const struct ctf_step *step,
-		     struct ctf_short_header *header, struct ctf_peek *selector)
+		     struct ctf_short_header *header, struct ctf_header_form *form)
 {
 	if (step->align_bits > header->align_bits || step->bits > UINT16_MAX)
 		return false;
-	header->bits = ctf_align(header->bits, step->align_bits);
+	form->bits = ctf_align(form->bits, step->align_bits);
 	for (uint32_t i = step->first_load; i < step->end_load; i++) {
 		const struct ctf_load *load = &program->loads.items[i];
-		struct ctf_peek *peek = selector;
+		struct ctf_peek *peek = NULL;
 		if (load->index == CTF_EVENT_CLASS)
-			peek = &header->id;
-		else if (load->index == CTF_CLOCK)
-			peek = &header->clock;
-		else
-			header->selector = load->index;
-		if (load->big != header->big || !make_peek(load, header->bits, peek))
+			peek = &form->id;
+		else if (load->index == CTF_CLOCK && !form->clock.mask)
+			peek = &form->clock;
+		else if (load->index == header->selector_slot)
+			peek = &header->selector;
+		if (!peek || load->big != header->big || !make_peek(load, form->bits, peek))
 			return false;
 	}
-	header->bits += step->bits;
+	form->bits += step->bits;
+	header->reach_bits = MAX(header->reach_bits, form->bits + CTF_SHORTCUT_SLACK_BITS);
 	return true;
 }
 
 struct ctf_short_header ctf_shorten_header(const struct ctf_program *program, uint32_t first_step)
 {
-	static const struct ctf_short_header none = {.align_bits = 8};
+	static const struct ctf_short_header none = {.align_bits = 8,
+						     .reach_bits = CTF_SHORTCUT_SLACK_BITS};
 	const struct ctf_step *step = &program->steps.items[first_step];
-	struct ctf_peek selector = {0};
+	struct ctf_header_form start = {.count = 1};
 	struct ctf_short_header header = {
-		.id_count = UINT64_MAX,
 		.align_bits = step->align_bits,
-		.selector = CTF_EVENT_CLASS,
+		.selector_slot = step->op == CTF_OP_SWITCH ? step->slot : CTF_EVENT_CLASS,
 		.big = program->loads.items[step->first_load].big,
 	};
 
-	if (step->align_bits < 8 || !add_step(program, step, &header, &selector))
+	if (step->align_bits < 8 || !add_step(program, step, &header, &start))
 		return none;
-	if (step->op == CTF_OP_SWITCH && step->length > 0 && step->slot == header.selector) {
-		const struct ctf_choice *usual = &program->choices.items[step->other];
-		header.id_count = usual->low == 0 ? usual->span + 1 : 0;
-		step = &program->steps.items[usual->step];
-		if (!add_step(program, step, &header, &selector))
-			return none;
+	if (step->op == CTF_OP_END) {
+		header.forms[1] = start;
+		return header;
 	}
-	bool selects_by_id = !selector.mask || memcmp(&selector, &header.id, sizeof(selector)) == 0;
-	return step->op == CTF_OP_END && selects_by_id ? header : none;
+	if (step->op != CTF_OP_SWITCH || step->length != COUNT_OF(header.forms) ||
+	    !header.selector.mask)
+		return none;
+
+	const struct ctf_choice *choices = &program->choices.items[step->other];
+	for (size_t i = 0; i < COUNT_OF(header.forms); i++) {
+		const struct ctf_step *rest = &program->steps.items[choices[i].step];
+		struct ctf_header_form *form = &header.forms[i];
+		*form = start;
+		form->low = choices[i].low;
+		if (rest->op == CTF_OP_END && add_step(program, rest, &header, form))
+			form->count = choices[i].span + 1;
+		else
+			form->count = 0;
+	}
+	return choices[0].low + choices[0].span < choices[1].low ? header : none;
 }
 
 static bool add_move(struct ctf_move *moves, size_t count, const struct ctf_load *load)

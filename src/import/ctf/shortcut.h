@@ -23,14 +23,23 @@ struct ctf_peek {
 	uint64_t mask;
 };
 
-struct ctf_short_header {
-	uint64_t id_count; /* Ids below this have a header of this form; 0 if none has. */
-	uint32_t align_bits;
+/* The header for `count` values of the selector, from `low`. */
+struct ctf_header_form {
+	uint64_t low;
+	uint64_t count;
 	uint32_t bits;
-	uint16_t selector; /* The slot that gets the id besides its role's. */
-	bool big;
 	struct ctf_peek id;
 	struct ctf_peek clock;
+};
+
+/* LTTng's headers are compact or extended. One that has no variant is of the second form. */
+struct ctf_short_header {
+	uint32_t align_bits;
+	uint32_t reach_bits;
+	uint16_t selector_slot;
+	bool big;
+	struct ctf_peek selector;
+	struct ctf_header_form forms[2];
 };
 
 /* A move that is not needed goes to the event after the one that is being made. */

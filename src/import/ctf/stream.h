@@ -51,3 +51,10 @@ struct ctf_stream {
 void ctf_stream_open(struct ctf_stream *stream, struct ctf_reading *reading,
 		     const struct ctf_file *files, size_t file_count);
 void ctf_stream_close(struct ctf_stream *stream);
+
+/* records.c */
+
+/* Reads on in the open packet, up to a fault at most. Gives the number of events, which may be 0.
+ */
+int ctf_records_read(struct ctf_stream *stream, struct event *events, int room);
+void ctf_records_explain(const struct ctf_stream *stream, struct error *out);

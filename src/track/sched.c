@@ -304,6 +304,7 @@ void on_switch(struct tracker *tracker, struct cpu *cpu, const struct event *eve
 		if (tracker->tracks_waits)
 			growth += let_in(tracker, cpu, next, now_ns);
 		next->state = THREAD_RUNNING;
+		__builtin_prefetch(&next->tuples[cpu->way]);
 		next->cpu = cpu;
 	}
 	if (growth)

@@ -6,6 +6,7 @@ enum {
 	/* The clocks of CPUs differ by less than this. */
 	DISORDER_NS = 10 * NS_PER_MS,
 	MAX_LOSS = INT32_MAX,
+	LOOKAHEAD = 4,
 };
 
 struct tracker *tracker_new(struct sink *sink, const struct trace_facts *facts)
@@ -147,6 +148,21 @@ static inline void dispatch(struct tracker *tracker, const struct event *event)
 	}
 }
 
+/* The thread that a switch lets in, or that is woken; for other events, any number. */
+static inline int32_t subject_of(const struct event *event)
+{
+	return event->type == EVENT_SWITCH ? event->change.next_tid : event->wake.tid;
+}
+
+/* The sink's work between batches leaves few threads in the cache, so fetch them in two steps. */
+static inline void prefetch(const struct tracker *tracker, const struct event *event)
+{
+	const struct map *threads = &tracker->threads;
+
+	__builtin_prefetch(&threads->entries[map_home(threads, subject_of(event + 2 * LOOKAHEAD))]);
+	__builtin_prefetch((void *)(uintptr_t)threads->entries[map_home(threads, subject_of(event + LOOKAHEAD))].value, 1);
+}
+
 static int cover(struct tracker *tracker, int64_t until_ns, struct error *err)
 {
 	struct span span = {tracker->covered_ns, until_ns};
@@ -159,8 +175,11 @@ static int cover(struct tracker *tracker, int64_t until_ns, struct error *err)
 
 static int run(struct tracker *tracker, const struct event *events, size_t count, struct error *err)
 {
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (i + 2 * LOOKAHEAD < count && tracker->threads.capacity)
+			prefetch(tracker, &events[i]);
 		dispatch(tracker, &events[i]);
+	}
 	tracker->summary.events += count;
 	tasks_trim(tracker);
 	if (tracker->failed)

@@ -95,8 +95,8 @@ static bool parse_name(const char *at, struct line_header *out)
 	if (UNLIKELY(is_digit(*at)) && is_blank(*(scan_digits(at, &period) ?: at)))
 		at = scan_blanks(scan_digits(at, &period));
 	out->name = at;
-	while (is_word(*at) || (*at == ':' && is_word(at[1])))
-		at++;
+	for (at = scan_word(at); *at == ':' && is_word(at[1]);)
+		at = scan_word(at + 1);
 	out->name_size = at - out->name;
 	out->form = *at == '('				     ? LINE_CALL_ENTRY
 		    : *at != ':' && scan_literal(at, " -> ") ? LINE_CALL_EXIT
@@ -110,7 +110,8 @@ static bool parse_name(const char *at, struct line_header *out)
 /* From just after the CPU's number. */
 static bool parse_rest(const char *at, struct line_header *out)
 {
-	const char *after = parse_time(at = scan_blanks(at), out);
+	at = scan_blanks(at);
+	const char *after = is_digit(*at) ? parse_time(at, out) : NULL;
 
 	if (!after) {
 		const char *flags = at;

@@ -34,6 +34,7 @@ static const struct {
 	 "next_comm={nnext_comm} next_pid={dnext_pid} next_prio="},
 	{"sched_switch",
 	 "{nprev_comm}:{dprev_pid} [{d}] {sprev_state} ==> {nnext_comm}:{dnext_pid} [{d}]"},
+	{"sched_wak*", "comm={ncomm} pid={dpid} prio={d} target_cpu={dtarget_cpu}"},
 	{"sched_wak*", "comm={ncomm} pid={dpid} prio={*} target_cpu={dtarget_cpu}"},
 	{"sched_wak*", "{ncomm}:{dpid} [{d}]{*}CPU:{dtarget_cpu}"},
 	{"sched_migrate_task", "comm={ncomm} pid={dpid} prio={*} dest_cpu={ddest_cpu}"},
@@ -77,8 +78,10 @@ static const struct step *compile(const struct tracepoint *tracepoint, const cha
 	for (struct step *step = steps; step; step++) {
 		step->literal = pattern;
 		step->size = strcspn(pattern, "{");
-		memcpy(&step->head, pattern, MIN(step->size, sizeof(step->head)));
-		memset(&step->mask, 0xff, MIN(step->size, sizeof(step->mask)));
+		for (size_t i = 0; i < MIN(step->size, sizeof(step->head)); i++) {
+			step->head |= (uint64_t)(uint8_t)pattern[i] << i * 8;
+			step->mask |= UINT64_C(0xff) << i * 8;
+		}
 		pattern += step->size;
 		if (!*pattern)
 			break;
@@ -107,14 +110,6 @@ int payload_compile(const char *name, struct arena *arena, struct payload_format
 			      compile(&out->tracepoint, spellings[i].pattern, arena)))
 			return -ENOMEM;
 	return count || out->tracepoint.blank.type == EVENT_CALL_ENTRY;
-}
-
-static inline uint64_t word_at(const char *at)
-{
-	uint64_t word;
-
-	memcpy(&word, at, sizeof(word));
-	return word;
 }
 
 /* No literal is longer than three words. */
@@ -160,12 +155,25 @@ struct matcher {
 
 static bool match(struct matcher *matcher, const struct step *step, const char *at);
 
+static inline void set_name(struct event *event, const struct field_rule *rule, const char *at, size_t size)
+{
+	typedef char bytes __attribute__((vector_size(EVENT_NAME_SIZE)));
+	static const bytes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+	bytes name;
+
+	memcpy(&name, at, sizeof(name));
+	name &= places < (char)MIN(size, sizeof(name));
+	event_set_text(event, rule, (const char *)&name, sizeof(name));
+}
+
 static inline bool ends_at(struct matcher *matcher, const struct step *step, const char *start,
 			   const char *at)
 {
 	if (!literal_at(step + 1, at) || --matcher->tries < 0 || !match(matcher, step + 1, at))
 		return false;
-	if (step->rule)
+	if (step->rule && step->kind == STEP_NAME)
+		set_name(matcher->event, step->rule, start, at - start);
+	else if (step->rule)
 		event_set_text(matcher->event, step->rule, start, at - start);
 	return true;
 }
@@ -177,15 +185,21 @@ static inline bool ends_at(struct matcher *matcher, const struct step *step, con
 static bool match_text(struct matcher *matcher, const struct step *step, const char *start)
 {
 	size_t left = matcher->end - start;
-	size_t longest = step->kind == STEP_NAME   ? MIN(left, EVENT_NAME_SIZE - 1)
-			 : step->kind == STEP_PATH ? left
-						   : 0;
+	size_t size = 0;
 
-	for (size_t size = longest + 1; size--;)
-		if (ends_at(matcher, step, start, start + size))
-			return true;
-	for (size_t size = longest + 1; size <= left; size++)
-		if (ends_at(matcher, step, start, start + size))
+	if (step->kind == STEP_NAME) {
+		for (int half = 8; half >= 0; half -= 8) {
+			uint64_t found = bytes_equal(word_at(start + half), *step[1].literal);
+			for (int bit; found; found ^= UINT64_C(1) << bit) {
+				bit = 63 - __builtin_clzll(found);
+				if (ends_at(matcher, step, start, start + half + bit / 8))
+					return true;
+			}
+		}
+		size = EVENT_NAME_SIZE;
+	}
+	for (; size <= left; size++)
+		if (ends_at(matcher, step, start, start + (step->kind == STEP_PATH ? left - size : size)))
 			return true;
 	return false;
 }
@@ -209,8 +223,7 @@ static bool match(struct matcher *matcher, const struct step *step, const char *
 		} else if (step->kind == STEP_DEVICE) {
 			at = scan_device(at, &value);
 		} else if (step->kind == STEP_WORD) {
-			while (is_word(*at))
-				at++;
+			at = scan_word(at);
 			event_set_text(matcher->event, step->rule, start, at - start);
 			continue;
 		} else {
@@ -253,8 +266,7 @@ static bool parse_arguments(const struct tracepoint *tracepoint, const char *at,
 	while (at < end) {
 		const char *start = at;
 		char field[32] = "";
-		while (is_word(*at))
-			at++;
+		at = scan_word(at);
 		if (at == start || (*at != ':' && *at != '=')) {
 			at++;
 			continue;

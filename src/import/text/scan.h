@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -27,11 +28,48 @@ static inline bool is_word(char c)
 	return (unsigned char)((c | 0x20) - 'a') < 26 || is_digit(c) || c == '_';
 }
 
+#define EACH_BYTE(byte) ((uint8_t)(byte) * UINT64_C(0x0101010101010101))
+
+/* Eight bytes, of which the first is the lowest. */
+static inline uint64_t word_at(const char *at)
+{
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	return le64toh(word);
+}
+
+/* The high bit of each byte that equals `byte`. */
+static inline uint64_t bytes_equal(uint64_t word, char byte)
+{
+	word ^= EACH_BYTE(byte);
+	return ~(((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x7f)) | word) & EACH_BYTE(0x80);
+}
+
 static inline const char *scan_blanks(const char *at)
 {
 	while (is_blank(*at))
 		at++;
 	return at;
+}
+
+/* The high bit of each byte from `first` to `last`, given that the word has none set. */
+static inline uint64_t bytes_between(uint64_t word, char first, char last)
+{
+	return (word + EACH_BYTE(0x80 - first)) & ~(word + EACH_BYTE(0x7f - last));
+}
+
+/* Passes over all that is_word() accepts. */
+static inline const char *scan_word(const char *at)
+{
+	for (;; at += 8) {
+		uint64_t word = word_at(at);
+		uint64_t low = word & EACH_BYTE(0x7f);
+		uint64_t accepted = bytes_between(low | EACH_BYTE(0x20), 'a', 'z') | bytes_between(low, '0', '9') | bytes_between(low, '_', '_');
+		uint64_t others = (~accepted | word) & EACH_BYTE(0x80);
+		if (others)
+			return at + __builtin_ctzll(others) / 8;
+	}
 }
 
 static inline const char *scan_literal(const char *at, const char *literal)
@@ -43,9 +81,19 @@ static inline const char *scan_literal(const char *at, const char *literal)
 static inline const char *scan_digits(const char *at, uint64_t *out)
 {
 	const char *start = at;
-	uint64_t value = 0;
+	uint64_t value = word_at(at) ^ EACH_BYTE('0');
+	uint64_t others = (value | (value + EACH_BYTE(0x76))) & EACH_BYTE(0x80);
 
-	for (; is_digit(*at); at++)
+	/* Up to seven digits are joined in pairs, with no branch on their number. */
+	if (LIKELY(others)) {
+		unsigned count = __builtin_ctzll(others) / 8;
+		value = value << (63 - count * 8) << 1;
+		value = (value * 10 + (value >> 8)) & 0x00ff00ff00ff00ff;
+		value = (value * 100 + (value >> 16)) & 0x0000ffff0000ffff;
+		*out = (uint32_t)(value * 10000 + (value >> 32));
+		return count ? at + count : NULL;
+	}
+	for (value = 0; is_digit(*at); at++)
 		value = value * 10 + (*at - '0');
 	*out = value;
 	return at > start && at - start <= 20 ? at : NULL;

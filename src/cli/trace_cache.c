@@ -184,7 +184,8 @@ int cli_add_trace(struct store_reader *reader, const char *path, struct error *e
 		utimensat(AT_FDCWD, entry, NULL, 0);
 		const struct intern *warnings = &store_reader_source(reader)->warnings;
 		size_t before = warnings->list.count;
-		if (store_reader_add(reader, entry, NULL, err) == 0 && warnings->list.count == before)
+		if (store_reader_add(reader, entry, NULL, err) == 0 &&
+		    warnings->list.count == before)
 			return 0;
 		evict(&arena, cache, entry);
 	}

@@ -44,7 +44,7 @@ static void inherit(struct tracker *tracker, struct thread *child, struct thread
 void on_fork(struct tracker *tracker, struct cpu *cpu, const struct event *event, int64_t now_ns)
 {
 	bool has_tids = event->fork.child_tid != EVENT_UNKNOWN;
-	int32_t tid = has_tids ? event->fork.child_tid : event->fork.child_pid;
+	int32_t tid = fork_child(event);
 	int32_t pid = has_tids ? event->fork.child_pid : EVENT_UNKNOWN;
 	int32_t parent_tid = has_tids ? event->fork.parent_tid : event->fork.parent_pid;
 	struct thread *old = thread_find(tracker, tid);

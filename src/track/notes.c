@@ -15,6 +15,8 @@
 #define QUEUE_METRICS                                                                      \
 	(BIT(QUEUE_ENQUEUED) | BIT(QUEUE_DEQUEUED) | BIT(QUEUE_STOLEN) | BIT(QUEUE_WAIT) | \
 	 BIT(QUEUE_DEPTH))
+#define PROCESS_METRICS \
+	(BIT(CPU_TIME) | BIT(CPU_WAIT) | BIT(CPU_SWITCHES) | CALL_METRICS | DISK_METRICS)
 #define WAIT_METRICS (BIT(CPU_WAIT) | QUEUE_METRICS)
 
 _Static_assert(METRIC_BUILTIN_COUNT <= 64, "a set of metrics is one word");
@@ -51,22 +53,23 @@ static void note_missing(struct tracker *tracker)
 {
 	uint64_t missing = ~tracker->summary.metrics;
 
-	note(tracker, missing & CPU_METRICS, "record the trace with the event sched_switch");
+	note(tracker, missing & CPU_METRICS, "CPU time needs a trace with the event sched_switch");
 	note(tracker, missing & BIT(CPU_WAIT),
-	     "record the trace with the events sched_switch and sched_wakeup (or sched_waking)");
+	     "waits need a trace with the events sched_switch and sched_wakeup (or sched_waking)");
 	note(tracker, missing & CALL_METRICS,
 	     tracker->doubts & DOUBT_MACHINE
-		     ? "the trace numbers its system calls for an unknown architecture: record it "
-		       "with the events syscalls:* in place of raw_syscalls:*"
-		     : "record the trace with system calls, entry and exit: `lttng enable-event -k "
+		     ? "this trace numbers its system calls for an unknown architecture: enable "
+		       "the events syscalls:* in place of raw_syscalls:*"
+		     : "files and sockets need a trace with system calls: `lttng enable-event -k "
 		       "--syscall -a`, or the events syscalls:* (sys_enter_read, sys_exit_read and "
 		       "so on)");
 	note(tracker, missing & (DISK_METRICS | BIT(DISK_LATENCY)),
-	     "record the trace with the events block_bio_queue, block_rq_issue and "
+	     "disks need a trace with the events block_bio_queue, block_rq_issue and "
 	     "block_rq_complete");
 	note(tracker, missing & (QUEUE_METRICS | BIT(QUEUE_BUSY)),
-	     "record the trace with the events sched_switch, sched_wakeup and sched_migrate_task "
-	     "for run queues, or block_rq_insert, block_rq_issue and block_rq_complete for disks");
+	     "run queues need a trace with the events sched_switch, sched_wakeup and "
+	     "sched_migrate_task, and disk queues one with block_rq_insert, block_rq_issue and "
+	     "block_rq_complete");
 }
 
 /* A ring buffer that has wrapped keeps less of a busy CPU's past than of a quiet one's. */
@@ -88,14 +91,16 @@ static void note_late_cpus(struct tracker *tracker)
 	note(tracker, tracker->summary.metrics & CPU_METRICS, text);
 }
 
-void write_notes(struct tracker *tracker)
+void write_notes(struct tracker *tracker, bool last)
 {
 	uint64_t given = tracker->summary.metrics;
 	unsigned doubts = tracker->doubts;
 	bool wakeups = has_events(tracker, EVENT_WAKEUP);
 
-	note_missing(tracker);
-	note_late_cpus(tracker);
+	if (last) {
+		note_missing(tracker);
+		note_late_cpus(tracker);
+	}
 	if (doubts & DOUBT_MISSED_WAKEUP && !wakeups && !has_events(tracker, EVENT_WAKING))
 		note(tracker, given & WAIT_METRICS,
 		     "only waits after preemption are counted: record the trace with the event "
@@ -109,11 +114,13 @@ void write_notes(struct tracker *tracker)
 		     "the trace has no block_rq_insert event, so no request is seen to wait for a "
 		     "disk");
 	if (doubts & DOUBT_PROCESSES)
-		note(tracker,
-		     given & (BIT(CPU_TIME) | BIT(CPU_WAIT) | BIT(CPU_SWITCHES) | CALL_METRICS |
-			      DISK_METRICS),
+		note(tracker, given & PROCESS_METRICS,
 		     "where the trace does not name a thread's process, the thread counts as a "
 		     "process of its own");
+	if (doubts & DOUBT_LEADERS)
+		note(tracker, given & PROCESS_METRICS,
+		     "a process whose main thread is not in the trace goes by the name of another "
+		     "of its threads");
 	if (tracker->budget.exceeded)
 		note(tracker, given & CALL_METRICS,
 		     "too many descriptors were open at once to follow them all, and the rest are "

@@ -56,36 +56,51 @@ static bool shows_waits(struct tracker *tracker)
 	return preempted;
 }
 
-/* Learns, for each id, only from the first thread that has it. */
-static void foretell(struct tracker *tracker, struct map *settled, const struct event *event)
+/* The ids that a fork has given out, after which events speak of another thread than the first. */
+struct foresight {
+	struct tracker *tracker;
+	struct map reborn;
+};
+
+static void foresee_name(struct foresight *ahead, int32_t tid, const struct event_name *name)
 {
-	if (event->type == EVENT_FORK) {
-		int32_t tid = event->fork.child_tid != EVENT_UNKNOWN ? event->fork.child_tid
-								     : event->fork.child_pid;
-		tracker->failed |= map_put(settled, tid, 1) < 0;
-	} else if (event->type == EVENT_THREAD && !map_get(settled, event->task.tid)) {
-		on_thread(tracker, event);
-	} else if (event->type == EVENT_DISK) {
-		on_disk(tracker, event);
-	} else if (event->type == EVENT_SWITCH && event_is_sound(event)) {
-		struct cpu *cpu = cpu_get(tracker, event->cpu);
-		if (!cpu || cpu->previewed)
-			return;
-		cpu->previewed = true;
-		cpu->first_tid = event->change.prev_tid < TID_LIMIT
-					 ? MAX(event->change.prev_tid, EVENT_UNKNOWN)
-					 : EVENT_UNKNOWN;
-		struct thread *thread = map_get(settled, cpu->first_tid)
-						? NULL
-						: thread_get(tracker, cpu->first_tid, cpu->now_ns);
-		if (thread && !*thread->name)
-			thread_rename(tracker, thread, &event->change.prev_name, cpu->now_ns);
-	}
+	struct tracker *tracker = ahead->tracker;
+	int64_t start_ns = tracker->summary.span.start_ns;
+	struct thread *thread =
+		map_get(&ahead->reborn, tid) ? NULL : thread_get(tracker, tid, start_ns);
+
+	if (thread && !*thread->name)
+		thread_rename(tracker, thread, name, start_ns);
+}
+
+static void foresee_switch(struct foresight *ahead, const struct event *event)
+{
+	struct cpu *cpu = cpu_get(ahead->tracker, event->cpu);
+	int32_t tid = event->change.prev_tid;
+
+	foresee_name(ahead, tid, &event->change.prev_name);
+	foresee_name(ahead, event->change.next_tid, &event->change.next_name);
+	if (!cpu || cpu->previewed)
+		return;
+	cpu->previewed = true;
+	cpu->first_tid = tid == 0 || is_tid(tid) ? tid : EVENT_UNKNOWN;
+}
+
+static void foresee(struct foresight *ahead, const struct event *event)
+{
+	if (event->type == EVENT_FORK)
+		ahead->tracker->failed |= map_put(&ahead->reborn, fork_child(event), 1) < 0;
+	else if (event->type == EVENT_THREAD && !map_get(&ahead->reborn, event->task.tid))
+		on_thread(ahead->tracker, event);
+	else if (event->type == EVENT_DISK)
+		on_disk(ahead->tracker, event);
+	else if (event->type == EVENT_SWITCH && event_is_sound(event))
+		foresee_switch(ahead, event);
 }
 
 void preview_study(struct tracker *tracker)
 {
-	CLEANUP(map_free) struct map settled = {0};
+	struct foresight ahead = {.tracker = tracker};
 	int64_t start_ns = INT64_MAX;
 
 	VECTOR_EACH(event, &tracker->preview.events) {
@@ -98,7 +113,8 @@ void preview_study(struct tracker *tracker)
 		tracker_set_start(tracker, start_ns);
 	tracker->tracks_waits = shows_waits(tracker);
 	VECTOR_EACH(event, &tracker->preview.events)
-		foretell(tracker, &settled, event);
+		foresee(&ahead, event);
+	map_free(&ahead.reborn);
 	tracker->preview.done = true;
 }
 

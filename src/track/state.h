@@ -24,6 +24,7 @@ struct process {
 	uint64_t serial; /* Of this incarnation, among those of all processes. */
 	LIST_HEAD(, thread) threads;
 	struct fd_table *files; /* NULL until it is needed. */
+	bool led;		/* Its name is its leader's, and not a stand-in. */
 	bool dumped;		/* A state dump has named that table. */
 	struct open_file *directory;
 	struct tuple nameless[2]; /* With an unknown file, and with an unknown peer. */
@@ -119,6 +120,7 @@ enum doubt {
 	DOUBT_MACHINE = 1 << 3,
 	DOUBT_DISORDER = 1 << 4,
 	DOUBT_LOSS_SIZE = 1 << 5,
+	DOUBT_LEADERS = 1 << 6,
 };
 
 enum transfer_kind {
@@ -202,6 +204,12 @@ static inline bool event_is_dump(const struct event *event)
 static inline bool event_is_gap(const struct event *event)
 {
 	return event->type == EVENT_LOST || event->type == EVENT_CPU_END;
+}
+
+static inline int32_t fork_child(const struct event *event)
+{
+	return event->fork.child_tid != EVENT_UNKNOWN ? event->fork.child_tid
+						      : event->fork.child_pid;
 }
 
 static inline bool event_is_sound(const struct event *event)
@@ -299,4 +307,5 @@ void block_free(struct tracker *tracker);
 
 /* notes.c */
 void declare_metrics(struct tracker *tracker);
-void write_notes(struct tracker *tracker);
+/* What is missing is known only at the `last`. */
+void write_notes(struct tracker *tracker, bool last);

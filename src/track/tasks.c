@@ -95,7 +95,8 @@ static void enter_process(struct tracker *tracker, struct thread *thread, struct
 	process->holds++;
 	LIST_INSERT_HEAD(&process->threads, thread, in_process);
 	relabel_thread(thread, time_ns);
-	if (!*process->name && *thread->name)
+	process->led |= thread->tid == thread->pid && *thread->name;
+	if (*thread->name && (thread->tid == thread->pid || !*process->name))
 		name_process(tracker, process, thread->name, time_ns);
 }
 
@@ -150,6 +151,7 @@ void thread_rename(struct tracker *tracker, struct thread *thread, const struct 
 	if (strcmp(text, thread->name) == 0)
 		return;
 	memcpy(thread->name, text, sizeof(text));
+	thread->process->led |= thread->tid == thread->pid;
 	/* Until its leader is seen, a process goes by the name of its first thread. */
 	if (thread->tid == thread->pid || !*thread->process->name)
 		name_process(tracker, thread->process, text, time_ns);
@@ -174,6 +176,8 @@ void thread_free(struct tracker *tracker, struct thread *thread)
 {
 	if (!thread->grouped && thread->cpu)
 		tracker->doubts |= DOUBT_PROCESSES;
+	if (!thread->process->led && !thread->process->full_name && thread->cpu)
+		tracker->doubts |= DOUBT_LEADERS;
 	call_forget(tracker, thread);
 	table_release(&tracker->budget, thread->own_files);
 	leave_process(tracker, thread);

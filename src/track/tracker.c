@@ -160,15 +160,20 @@ static inline void prefetch(const struct tracker *tracker, const struct event *e
 	const struct map *threads = &tracker->threads;
 
 	__builtin_prefetch(&threads->entries[map_home(threads, subject_of(event + 2 * LOOKAHEAD))]);
-	__builtin_prefetch((void *)(uintptr_t)threads->entries[map_home(threads, subject_of(event + LOOKAHEAD))].value, 1);
+	__builtin_prefetch((void *)(uintptr_t)threads
+				   ->entries[map_home(threads, subject_of(event + LOOKAHEAD))]
+				   .value,
+			   1);
 }
 
-static int cover(struct tracker *tracker, int64_t until_ns, struct error *err)
+/* Ranges are half-open, and the last event of all lies inside. */
+static int cover(struct tracker *tracker, bool last, struct error *err)
 {
-	struct span span = {tracker->covered_ns, until_ns};
+	struct span span = {tracker->covered_ns, tracker->summary.span.end_ns + last};
 
 	declare_metrics(tracker);
-	tracker->covered_ns = until_ns;
+	write_notes(tracker, last);
+	tracker->covered_ns = span.end_ns;
 	tracker->covered_events = tracker->summary.events;
 	return sink_cover(tracker->sink, span, err);
 }
@@ -185,7 +190,7 @@ static int run(struct tracker *tracker, const struct event *events, size_t count
 	if (tracker->failed)
 		return error_memory(err);
 	if (tracker->started && tracker->summary.events - tracker->covered_events >= COVER_EVENTS)
-		return cover(tracker, tracker->summary.span.end_ns, err);
+		return cover(tracker, false, err);
 	return 0;
 }
 
@@ -224,10 +229,7 @@ int tracker_finish(struct tracker *tracker, const struct trace_facts *facts,
 		cpu_end(tracker, *cpu, end_ns, true);
 	block_finish(tracker, end_ns);
 	tasks_free(tracker);
-	declare_metrics(tracker);
-	write_notes(tracker);
-	/* Ranges are half-open, and the last event lies inside. */
-	TRY(cover(tracker, end_ns + 1, err));
+	TRY(cover(tracker, true, err));
 	*out = tracker->summary;
 	return 0;
 }

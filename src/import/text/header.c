@@ -11,6 +11,7 @@
 
 enum {
 	MAX_TASK_COLUMNS = 128,
+	USUAL_TASK_COLUMNS = 40,
 	MAX_FLAGS = 8,
 	MAX_ID_DIGITS = 9,
 };
@@ -91,9 +92,10 @@ static const char *parse_time(const char *at, struct line_header *out)
 static bool parse_name(const char *at, struct line_header *out)
 {
 	uint64_t period;
+	const char *after_period = UNLIKELY(is_digit(*at)) ? scan_digits(at, &period) : NULL;
 
-	if (UNLIKELY(is_digit(*at)) && is_blank(*(scan_digits(at, &period) ?: at)))
-		at = scan_blanks(scan_digits(at, &period));
+	if (after_period && is_blank(*after_period))
+		at = scan_blanks(after_period);
 	out->name = at;
 	for (at = scan_word(at); *at == ':' && is_word(at[1]);)
 		at = scan_word(at + 1);
@@ -135,6 +137,20 @@ static bool parse_at(const char *line, const char *task_end, const char *digits,
 	return parse_task(line, task_end, out) && parse_rest(at, out);
 }
 
+static bool parse_latency(const char *line, const char *limit, struct line_header *out)
+{
+	struct line_header header;
+
+	for (const char *at = line + 1; at < limit; at++) {
+		if (is_blank(at[-1]) && is_digit(*at) && parse_at(line, at, at, '\0', &header) &&
+		    *header.task_end == '-') {
+			*out = header;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool header_parse(const char *line, const char *end, struct line_header *out)
 {
 	const char *limit = MIN(end, line + MAX_TASK_COLUMNS);
@@ -142,15 +158,15 @@ bool header_parse(const char *line, const char *end, struct line_header *out)
 	for (const char *at = line; (at = memchr(at, '[', limit - at)); at++) {
 		if (!parse_at(line, at, at + 1, ']', out))
 			continue;
-		/* All that can fit in a thread's name is no header, if another follows. */
-		if (LIKELY(out->payload - line > 2 * EVENT_NAME_SIZE) ||
-		    out->payload - scan_blanks(line) > EVENT_NAME_SIZE ||
+		/* A name can look like a header: in the fields of an earlier one, or before a
+		 * later. */
+		if (UNLIKELY(at - line > USUAL_TASK_COLUMNS))
+			parse_latency(line, at, out);
+		const char *name_end = out->name + out->name_size;
+		if (LIKELY(name_end - line > 2 * EVENT_NAME_SIZE) ||
+		    name_end - scan_blanks(line) > EVENT_NAME_SIZE ||
 		    !memchr(at + 1, '[', limit - at - 1))
 			return true;
 	}
-	for (const char *at = line + 1; at < limit; at++)
-		if (is_blank(at[-1]) && is_digit(*at) && parse_at(line, at, at, '\0', out) &&
-		    *out->task_end == '-')
-			return true;
-	return false;
+	return parse_latency(line, limit, out);
 }

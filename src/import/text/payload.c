@@ -155,7 +155,8 @@ struct matcher {
 
 static bool match(struct matcher *matcher, const struct step *step, const char *at);
 
-static inline void set_name(struct event *event, const struct field_rule *rule, const char *at, size_t size)
+static inline void set_name(struct event *event, const struct field_rule *rule, const char *at,
+			    size_t size)
 {
 	typedef char bytes __attribute__((vector_size(EVENT_NAME_SIZE)));
 	static const bytes places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -199,7 +200,8 @@ static bool match_text(struct matcher *matcher, const struct step *step, const c
 		size = EVENT_NAME_SIZE;
 	}
 	for (; size <= left; size++)
-		if (ends_at(matcher, step, start, start + (step->kind == STEP_PATH ? left - size : size)))
+		if (ends_at(matcher, step, start,
+			    start + (step->kind == STEP_PATH ? left - size : size)))
 			return true;
 	return false;
 }

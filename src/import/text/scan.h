@@ -28,7 +28,7 @@ static inline bool is_word(char c)
 	return (unsigned char)((c | 0x20) - 'a') < 26 || is_digit(c) || c == '_';
 }
 
-#define EACH_BYTE(byte) ((uint8_t)(byte) * UINT64_C(0x0101010101010101))
+#define EACH_BYTE(byte) ((uint8_t)(byte)*UINT64_C(0x0101010101010101))
 
 /* Eight bytes, of which the first is the lowest. */
 static inline uint64_t word_at(const char *at)
@@ -65,7 +65,8 @@ static inline const char *scan_word(const char *at)
 	for (;; at += 8) {
 		uint64_t word = word_at(at);
 		uint64_t low = word & EACH_BYTE(0x7f);
-		uint64_t accepted = bytes_between(low | EACH_BYTE(0x20), 'a', 'z') | bytes_between(low, '0', '9') | bytes_between(low, '_', '_');
+		uint64_t accepted = bytes_between(low | EACH_BYTE(0x20), 'a', 'z') |
+				    bytes_between(low, '0', '9') | bytes_between(low, '_', '_');
 		uint64_t others = (~accepted | word) & EACH_BYTE(0x80);
 		if (others)
 			return at + __builtin_ctzll(others) / 8;

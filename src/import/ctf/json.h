@@ -19,7 +19,7 @@ struct fragments {
 
 /* json_values.c. The type of a property is checked; only an optional one may be absent. */
 
-void fragment_fail(struct fragments *in, const char *format, ...) PRINTF(2, 3);
+#define fragment_fail(in, ...) ((in)->rc = (in)->rc ?: error_set((in)->err, -EINVAL, __VA_ARGS__))
 /* True if nothing has failed, memory included. */
 bool fragment_check_memory(struct fragments *in, bool got);
 /* Counts a declaration. True if nothing has failed. */

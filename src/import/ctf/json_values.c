@@ -1,20 +1,4 @@
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "import/ctf/json.h"
-
-void fragment_fail(struct fragments *in, const char *format, ...)
-{
-	char text[256];
-	va_list args;
-
-	if (in->rc < 0)
-		return;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	in->rc = error_set(in->err, -EINVAL, "%s", text);
-}
 
 bool fragment_check_memory(struct fragments *in, bool got)
 {

@@ -59,7 +59,7 @@ struct tsdl_value {
 
 /* tsdl_tokens.c */
 
-void tsdl_fail(struct tsdl *in, const char *format, ...) PRINTF(2, 3);
+#define tsdl_fail(in, ...) tsdl_check(in, (in)->rc ?: error_set((in)->err, -EINVAL, __VA_ARGS__))
 /* Takes on the failure of a call that has set the message. True if there was none. */
 bool tsdl_check(struct tsdl *in, int rc);
 /* The same for a call that can only run out of memory. */

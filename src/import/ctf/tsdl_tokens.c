@@ -1,6 +1,3 @@
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "import/ctf/tsdl.h"
 
 bool tsdl_check(struct tsdl *in, int rc)
@@ -19,19 +16,6 @@ bool tsdl_check(struct tsdl *in, int rc)
 bool tsdl_check_memory(struct tsdl *in, bool got)
 {
 	return in->rc == 0 && (got || tsdl_check(in, error_memory(in->err)));
-}
-
-void tsdl_fail(struct tsdl *in, const char *format, ...)
-{
-	char text[2 * TSDL_MAX_NAME];
-	va_list args;
-
-	if (in->rc < 0)
-		return;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	tsdl_check(in, error_set(in->err, -EINVAL, "%s", text));
 }
 
 static bool begins(const struct tsdl *in, const char *text)

@@ -188,7 +188,8 @@ def test_ids_of_a_container_give_way_to_the_hosts(totup, tmp_path):
 def test_a_profile_is_refused_with_advice(totup, tmp_path):
     records = [record for record in RECORDS if record.name == workload.NOISE]
     writer = Perf(names=(workload.NOISE,))
-    assert "perf sched record" in refusal(totup, stored(tmp_path, writer.file(writer.data(records))))
+    path = stored(tmp_path, writer.file(writer.data(records)))
+    assert "perf sched record" in refusal(totup, path)
 
 
 def test_a_zstd_bomb_is_refused(totup, tmp_path):
@@ -222,7 +223,8 @@ def test_public_files_against_their_upstream_decodings(totup, shared, name):
 def record(path, *options, **streams):
     """Other processes show in a recording of all CPUs, but the tests compare only decodings."""
     done = run_perf("record", "-a", "-B", "-N", "--no-bpf-event", "-m", "1024", "-o", path,
-                    *options, "--", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.01; done", **streams)
+                    *options, "--", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.01; done",
+                    **streams)
     if done.returncode:
         pytest.skip(f"perf may not record here: {done.stderr.decode().strip()[:200]}")
 

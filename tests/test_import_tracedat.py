@@ -17,7 +17,8 @@ RECORDS = workload.uniform(4000)
 EXPECTED = workload.cpu_time(RECORDS)
 KERNELS = {"usual": Kernel(), "big-endian": Kernel(">"), "32-bit": Kernel("<", 4),
            "big-endian-32-bit-64k": Kernel(">", 4, 65536)}
-each_version = pytest.mark.parametrize("version, compression", [(6, "none"), (7, "none"), (7, "zstd")])
+each_version = pytest.mark.parametrize("version, compression",
+                                       [(6, "none"), (7, "none"), (7, "zstd")])
 
 
 def decoded_by_trace_cmd(path):

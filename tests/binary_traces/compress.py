@@ -1,3 +1,4 @@
+"""Python has no zstd of its own."""
 import subprocess
 
 

@@ -1,4 +1,7 @@
-"""Small traces of every variant, for the fuzzers to start from."""
+"""Small traces for a fuzzer to start from: python3 -m binary_traces.seeds TARGET FOLDER."""
+import sys
+from pathlib import Path
+
 from . import perf, perfetto, tracedat, workload
 from .tracefs import Kernel
 
@@ -31,3 +34,10 @@ def perfetto_seeds():
                     dict(compression=perfetto.DEFLATE), dict(compression=perfetto.ZSTD),
                     dict(extra=perfetto.field(5, 3) + perfetto.field(6, 9))]:
         yield from map(perfetto.Perfetto(length=8, **options).write, WORKLOADS)
+
+
+if __name__ == "__main__":
+    target, folder = sys.argv[1], Path(sys.argv[2])
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(globals()[f"{target}_seeds"]()):
+        (folder / f"seed-{number}").write_bytes(seed)

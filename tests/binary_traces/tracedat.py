@@ -113,7 +113,8 @@ class TraceDat:
             out += bytes(16)
             places = self.place(out, map(self.chunks, rings) if packed else rings)
             out[start:start + 16] = kernel.pack("HHIQ", BUFFER, packed, 0, len(out) - start - 16)
-            table = [kernel.pack("IQQ", cpu, *place) for cpu, place in enumerate(places) if place[1]]
+            table = [kernel.pack("IQQ", cpu, *place)
+                     for cpu, place in enumerate(places) if place[1]]
             name = f"extra{number}" if number else ""
             options.append((BUFFER, kernel.pack("Q", start) + f"{name}\0{self.clock}\0".encode()
                             + kernel.pack("II", kernel.page, len(table)) + b"".join(table)))

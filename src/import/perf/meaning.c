@@ -77,7 +77,7 @@ static int send_switch(struct meaning *meaning, const struct record *record)
 	struct cpu_progress *cpu = &meaning->cpus[record->cpu];
 	bool swap = meaning->session->swap;
 	bool leaving = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	struct cursor in = record->body;
+	struct cursor in = record_body(record);
 	struct event event = event_blank(EVENT_SWITCH, record->time_ns, record->cpu);
 
 	int32_t other_pid = take_id(meaning, &in);
@@ -117,7 +117,7 @@ static int send_name(struct meaning *meaning, const struct record *record)
 			       : exec			       ? EVENT_EXEC
 							       : EVENT_RENAME;
 	struct event event = event_blank(type, record->time_ns, record->cpu);
-	struct cursor in = record->body;
+	struct cursor in = record_body(record);
 
 	event.task.pid = take_id(meaning, &in);
 	event.task.tid = take_id(meaning, &in);
@@ -129,7 +129,7 @@ static int send_name(struct meaning *meaning, const struct record *record)
 
 static int send_fork_or_exit(struct meaning *meaning, const struct record *record)
 {
-	struct cursor in = record->body;
+	struct cursor in = record_body(record);
 	int32_t pid = take_id(meaning, &in);
 	int32_t parent_pid = take_id(meaning, &in);
 	int32_t tid = take_id(meaning, &in);
@@ -159,7 +159,7 @@ static int send_fork_or_exit(struct meaning *meaning, const struct record *recor
 static int send_loss(struct meaning *meaning, const struct record *record)
 {
 	struct event event = event_blank(EVENT_LOST, record->time_ns, record->cpu);
-	struct cursor in = record->body;
+	struct cursor in = record_body(record);
 
 	cursor_take(&in, 8); /* The id. */
 	event.lost.count = take_number(&in, 8, meaning->session->swap);

@@ -38,11 +38,12 @@ void part_damaged(struct part *part, struct import *import, const uint8_t *at, c
 /* Takes the bytes that follow some of perf's own records, outside their size. */
 static struct cursor take_payload(struct cursor *in, struct record record, bool swap)
 {
+	struct cursor body = record_body(&record);
 	unsigned size = record.type == RECORD_TRACING_DATA ? 4 : 8;
 
 	if (record.type != RECORD_TRACING_DATA && record.type != RECORD_AUXTRACE)
 		return take_part(in, 0);
-	return take_part(in, take_number(&record.body, size, swap));
+	return take_part(in, take_number(&body, size, swap));
 }
 
 static bool is_compressed(const struct record *record)
@@ -73,9 +74,9 @@ static void decompressor_free(ZSTD_DCtx **zstd)
 static int spool_compressed(struct spool *spool, ZSTD_DCtx *zstd, struct buffer *unpacked,
 			    struct record record, bool swap)
 {
-	struct cursor packed = record.type == RECORD_COMPRESSED2
-				       ? take_counted(&record.body, 8, swap)
-				       : record.body;
+	struct cursor body = record_body(&record);
+	struct cursor packed =
+		record.type == RECORD_COMPRESSED2 ? take_counted(&body, 8, swap) : body;
 	ZSTD_inBuffer in = {.src = packed.at, .size = cursor_left(&packed)};
 	ZSTD_outBuffer out = {.size = ZSTD_DStreamOutSize()};
 
@@ -140,9 +141,9 @@ static int read_own_record(struct part *part, struct session *session, struct re
 	if (payload.failed || record.type >= RECORD_TYPE_LIMIT || is_compressed(&record))
 		return -EBADMSG;
 	if (record.type == RECORD_ATTR)
-		return session_read_attr(session, record.body);
+		return session_read_attr(session, record_body(&record));
 	if (record.type == RECORD_FEATURE)
-		return session_read_feature(session, record.body);
+		return session_read_feature(session, record_body(&record));
 	return record.type == RECORD_TRACING_DATA ? session_read_tracing(session, payload) : 0;
 }
 

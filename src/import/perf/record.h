@@ -6,7 +6,10 @@
 struct record {
 	uint32_t type;
 	uint16_t misc;
-	struct cursor body; /* Once it is stamped, without its head or trailer. */
+	/* Once it is stamped, without its head or trailer. A cursor here would be slower to copy.
+	 */
+	const uint8_t *body;
+	size_t size;
 	struct attr *attr;
 	const struct stamp_layout *layout;
 	const uint8_t *stamp;
@@ -24,9 +27,15 @@ static inline bool record_take(struct cursor *in, bool swap, struct record *reco
 		return false;
 	record->type = load_u32(in->at, swap);
 	record->misc = load_u16(in->at + 4, swap);
-	record->body = cursor_over(in->at + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE);
+	record->body = in->at + RECORD_HEADER_SIZE;
+	record->size = size - RECORD_HEADER_SIZE;
 	in->at += size;
 	return true;
+}
+
+static inline struct cursor record_body(const struct record *record)
+{
+	return cursor_over(record->body, record->size);
 }
 
 static inline bool record_matters(uint32_t type)
@@ -51,9 +60,8 @@ static inline struct attr *attr_with_id(const struct session *session, uint64_t 
 /* perf makes sure that the id has the same place in the records of all attrs. */
 static inline bool take_stamp(const struct session *session, struct record *record, bool sample)
 {
-	struct cursor *body = &record->body;
 	struct attr *attr = session->attrs.items;
-	size_t size = cursor_left(body);
+	size_t size = record->size;
 
 	if (UNLIKELY(!attr))
 		return false;
@@ -62,7 +70,7 @@ static inline bool take_stamp(const struct session *session, struct record *reco
 		size_t reach = sample ? layout->id_at + 8 : layout->size - layout->id_at;
 		if (UNLIKELY(reach > size))
 			return false;
-		const uint8_t *id = sample ? body->at + layout->id_at : body->end - reach;
+		const uint8_t *id = record->body + (sample ? reach - 8 : size - reach);
 		if (UNLIKELY(!(attr = attr_with_id(session, load_u64(id, session->swap)))))
 			return false;
 		layout = sample ? &attr->head : &attr->trailer;
@@ -71,11 +79,9 @@ static inline bool take_stamp(const struct session *session, struct record *reco
 		return false;
 	record->attr = attr;
 	record->layout = layout;
-	record->stamp = sample ? body->at : body->end - layout->size;
-	if (sample)
-		body->at += layout->size;
-	else
-		body->end -= layout->size;
+	record->stamp = record->body + (sample ? 0 : size - layout->size);
+	record->body += sample ? layout->size : 0;
+	record->size -= layout->size;
 	return true;
 }
 
@@ -103,10 +109,9 @@ static inline bool record_stamp(const struct session *session, struct record *re
 /* A sample's time where it can be had without its attr, or else 0. */
 static inline int64_t record_quick_time(const struct session *session, const struct record *record)
 {
-	if (UNLIKELY(record->type != PERF_RECORD_SAMPLE ||
-		     session->time_reach - 1 >= cursor_left(&record->body)))
+	if (UNLIKELY(record->type != PERF_RECORD_SAMPLE || session->time_reach - 1 >= record->size))
 		return 0;
-	uint64_t time_ns = load_u64(record->body.at + session->time_reach - 8, session->swap);
+	uint64_t time_ns = load_u64(record->body + session->time_reach - 8, session->swap);
 	return LIKELY(time_ns <= TIME_LIMIT_NS) ? time_ns : 0;
 }
 
@@ -136,7 +141,7 @@ static inline struct cursor record_raw(const struct record *record, bool swap)
 	enum {
 		FORMAT_LOST = 1 << 4 /* Missing from the headers of Linux before 6.0. */
 	};
-	struct cursor in = record->body;
+	struct cursor in = record_body(record);
 	uint64_t format = record->attr->read_format;
 
 	if (UNLIKELY(record->attr->sample_type & PERF_SAMPLE_READ)) {

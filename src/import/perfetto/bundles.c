@@ -29,18 +29,22 @@ static int next_event(struct bundle_reader *reader)
 	return 0;
 }
 
+static inline int add_name(struct bundle_reader *reader, const uint8_t *bytes, size_t size)
+{
+	if (reader->names.count == BUNDLE_MAX_NAMES)
+		return -EBADMSG;
+	TRY(vector_push(&reader->names, (struct event_name){0}));
+	memcpy(&reader->names.items[reader->names.count - 1], bytes, MIN(size, EVENT_NAME_SIZE));
+	return 0;
+}
+
 static int open_columns(struct bundle_reader *reader, struct cursor compact)
 {
 	memset(reader->columns, 0, sizeof(reader->columns));
 	reader->names.count = 0;
 	for (struct proto_field field; proto_next(&compact, &field);) {
 		if (field.number == COMPACT_NAME) {
-			struct event_name name = {0};
-			memcpy(name.bytes, field.bytes.at,
-			       MIN(cursor_left(&field.bytes), sizeof(name)));
-			if (reader->names.count == BUNDLE_MAX_NAMES)
-				return -EBADMSG;
-			TRY(vector_push(&reader->names, name));
+			TRY(add_name(reader, field.bytes.at, cursor_left(&field.bytes)));
 		} else if (field.number < COMPACT_FIELD_LIMIT) {
 			if (field.wire != WIRE_BYTES || reader->columns[field.number].at)
 				return -EBADMSG;

@@ -127,6 +127,15 @@ def test_damage_is_located(totup, tmp_path):
     assert cpu_time(totup, path) == workload.cpu_time(RECORDS[:1000], until_own_end=True)
 
 
+def test_a_long_file_cut_inside_a_round(fast_totup, tmp_path):
+    records, writer = workload.uniform(150_000, others=0, pauses=0), Perf()
+    kept = [record for number, record in enumerate(records) if number < 5000 or record.cpu < 2]
+    data = b"".join(writer.sample(record) for own in workload.by_cpu(kept) for record in own)
+    head, _ = writer.head_and_tail(len(data) + 1000)
+    path = stored(tmp_path, head + data + bytes(3))
+    assert cpu_time(fast_totup, path) == workload.cpu_time(kept, until_own_end=True)
+
+
 def test_hardware_trace_is_skipped(totup, tmp_path):
     writer = Perf()
     aux = writer.record(perf.AUXTRACE, writer.pack("5Q", 70_000, 0, 0, 0, 0)) + b"\xff" * 70_000
@@ -234,7 +243,8 @@ def record(path, *options, **streams):
     ["-e", "sched:sched_switch", "--call-graph", "dwarf,512", "-z", "--switch-events"],
     ["-e", "sched:sched_switch,sched:sched_waking", "--threads", "-z", "-k", "mono"],
     ["-e", "sched:sched_switch", "--overwrite"],
-], ids=["callchains", "compressed", "threads", "overwrite"])
+    ["-e", "{sched:sched_switch,cpu-clock}:S", "-g"],
+], ids=["callchains", "compressed", "threads", "overwrite", "group"])
 def test_recordings_agree_with_perf_script(totup, tmp_path, options):
     path = tmp_path / "perf.data"
     record(path, *options)

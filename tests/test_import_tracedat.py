@@ -92,6 +92,15 @@ def test_a_damaged_page_ends_only_its_cpu(totup, tmp_path):
     assert cpu_time(totup, path) == {**{k: v for k, v in EXPECTED.items() if k[0] != 1}, **kept}
 
 
+def test_a_page_of_zeros_is_a_loss(totup, tmp_path):
+    """The threads take turns, and a page holds whole turns, so the chain shows no break."""
+    records = [switch(workload.START_NS + 10 * i, 0, 1000 + i % 59, 1000 + (i + 1) % 59)
+               for i in range(3 * 59)]
+    ring = TraceDat().pages(records)
+    path = stored(tmp_path, TraceDat().around([ring[:4096] + bytes(4096) + ring[8192:]]))
+    assert cpu_time(totup, path)[0, None] == 600
+
+
 def test_lists_of_options_that_loop_are_refused(totup, tmp_path):
     data = TraceDat(version=7).write(RECORDS)
     pointer = data[data.index(b"none\0001\0") + 7:][:8]

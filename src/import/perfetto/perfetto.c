@@ -20,11 +20,12 @@ static bool perfetto_probe(const uint8_t *head, size_t size)
 			return false;
 		struct cursor start = in;
 		if (!proto_next(&in, &packet)) {
-			/* Only compressed packets are long enough to be both first and cut off. */
+			/* A first packet that is cut off must be very long, or compressed. */
 			cursor_varint(&start);
 			cursor_varint(&start);
 			uint64_t key = cursor_varint(&start);
-			return count || key == (PACKET_DEFLATED << 3 | WIRE_BYTES) ||
+			return count || size == IMPORT_PROBE_BYTES ||
+			       key == (PACKET_DEFLATED << 3 | WIRE_BYTES) ||
 			       key == (PACKET_ZSTD << 3 | WIRE_BYTES);
 		}
 		while (proto_next(&packet.bytes, &field))

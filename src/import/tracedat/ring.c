@@ -76,7 +76,8 @@ static int begin_page(struct ring *ring)
 	/* Where the file ends inside the page, its whole records still count. */
 	ring->cut_short |= size > cursor_left(&page);
 	ring->records = take_part(&page, MIN(size, cursor_left(&page)));
-	if (commit >> COMMIT_MISSED_BIT & 1) {
+	/* A page of zeros is a hole in the file. */
+	if (commit >> COMMIT_MISSED_BIT & 1 || (!commit && !ring->ticks)) {
 		bool counted = commit >> COMMIT_MISSED_COUNT_BIT & 1;
 		int64_t count = counted ? take_number(&page, layout->commit_size, swap) : 0;
 		ring->missed = count > 0 && !ring->missed ? count : EVENT_UNKNOWN;

@@ -27,12 +27,12 @@ static void reader_free(struct reader *reader)
 	container_close(&reader->container);
 }
 
-static int check_clock(const struct container *container, struct error *err)
+static int check_clock(const char *clock, struct error *err)
 {
 	static const char *const not_in_ns[] = {"counter", "uptime", "x86-tsc", "ppc-tb"};
 
-	for (size_t i = 0; i < COUNT_OF(not_in_ns) && !container->multiplier; i++)
-		if (!strcmp(container->rings.items[0].clock, not_in_ns[i]))
+	for (size_t i = 0; i < COUNT_OF(not_in_ns); i++)
+		if (!strcmp(clock, not_in_ns[i]))
 			return error_set(err, -ENOTSUP,
 					 "its clock, %s, does not count nanoseconds; "
 					 "record with trace-cmd record -C mono",
@@ -46,7 +46,7 @@ static int check_rings(const struct container *container, struct error *err)
 	size_t file_size = container->import->file.size;
 	uint64_t claimed = 0;
 
-	if (!container->rings.count)
+	if (!container->rings.items)
 		return error_set(err, -ENODATA, "it holds no ring buffer with events");
 	VECTOR_EACH(ring, &container->rings) {
 		if ((page->commit_size != 4 && page->commit_size != 8) ||
@@ -63,7 +63,7 @@ static int check_rings(const struct container *container, struct error *err)
 					 "offset %" PRIu64 ": the data of several CPUs overlap",
 					 ring->offset);
 	}
-	return check_clock(container, err);
+	return container->multiplier ? 0 : check_clock(container->rings.items[0].clock, err);
 }
 
 static int tracedat_read(struct import *import, struct error *err)

@@ -15,6 +15,13 @@ typedef unsigned __int128 uint128_t;
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF(text, first) __attribute__((format(printf, text, first)))
 
+/* Compiles a hot loop a second time for AVX2 and BMI2, and picks one at start-up. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
 /* Both evaluate their arguments twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -107,11 +107,8 @@ const struct command command_metrics = {
 	.summary = "List the metrics, and the dimensions that they can be grouped by",
 	.help = "Usage: totup metrics [NAME]... [OPTION]...\n"
 		"\n"
-		"Lists the built-in metrics and those that the stores define. A NAME, which may "
-		"be\n"
-		"a part of one or a glob, keeps only those metrics and their dimensions. FROM "
-		"names\n"
-		"the commands that produce a metric.\n"
+		"Lists the built-in metrics and those that the stores define. A NAME, or a\n"
+		"part of one, or a glob, keeps only those metrics and their dimensions.\n"
 		"\n" LISTING_HELP,
 	.run = run,
 };

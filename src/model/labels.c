@@ -14,12 +14,13 @@ static const char *const special_texts[LABEL_FIRST_REAL] = {
 	[LABEL_NONE] = "(none)",
 };
 
-static uint32_t append(struct labels *labels, struct label label)
+/* Gives a zeroed label, which is cheaper to fill in place than to copy; NULL if memory ran out. */
+static inline struct label *append(struct labels *labels)
 {
 	if (vector_extend(&labels->list, LABEL_FIRST_REAL) < 0 ||
-	    vector_push(&labels->list, label) < 0)
-		return 0;
-	return labels->list.count - 1;
+	    vector_reserve(&labels->list, labels->list.count + 1) < 0)
+		return NULL;
+	return memset(&labels->list.items[labels->list.count++], 0, sizeof(struct label));
 }
 
 size_t labels_count(const struct labels *labels)
@@ -37,11 +38,14 @@ uint32_t labels_add_text(struct labels *labels, const char *text, size_t size)
 	if (LABEL_FIRST_REAL + (size_t)index < labels->list.count)
 		return LABEL_FIRST_REAL + index;
 
-	struct label label = {.name = labels->texts.list.items[index].bytes};
-	for (size_t i = 0; i < LABEL_FIRST_REAL; i++)
-		if (strcmp(label.name, special_texts[i]) == 0)
-			label.copy = 2;
-	return append(labels, label);
+	struct label *label = append(labels);
+	if (!label)
+		return 0;
+	label->name = labels->texts.list.items[index].bytes;
+	for (size_t i = 0; *text == '(' && i < LABEL_FIRST_REAL; i++)
+		if (strcmp(label->name, special_texts[i]) == 0)
+			label->copy = 2;
+	return LABEL_FIRST_REAL + index;
 }
 
 uint32_t labels_add_number(struct labels *labels, uint64_t number)
@@ -52,7 +56,11 @@ uint32_t labels_add_number(struct labels *labels, uint64_t number)
 		return 0;
 	if (LABEL_FIRST_REAL + (size_t)index < labels->list.count)
 		return LABEL_FIRST_REAL + index;
-	return append(labels, (struct label){.number = number});
+	struct label *label = append(labels);
+	if (!label)
+		return 0;
+	label->number = number;
+	return LABEL_FIRST_REAL + index;
 }
 
 uint32_t labels_add_identity(struct labels *labels, const struct identity *identity)
@@ -78,11 +86,15 @@ uint32_t labels_add_identity(struct labels *labels, const struct identity *ident
 		}
 		return LABEL_FIRST_REAL + index;
 	}
-	return append(labels, (struct label){.name = identity->name,
-					     .number = identity->number,
-					     .birth = identity->birth,
-					     .since_ns = identity->since_ns,
-					     .machine = identity->machine});
+	struct label *label = append(labels);
+	if (!label)
+		return 0;
+	label->name = identity->name;
+	label->number = identity->number;
+	label->birth = identity->birth;
+	label->since_ns = identity->since_ns;
+	label->machine = identity->machine;
+	return labels->list.count - 1;
 }
 
 static int compare_looks(const struct label *a, const struct label *b)

@@ -72,19 +72,25 @@ struct cover {
 typedef VECTOR(struct stretch) stretch_vector;
 typedef VECTOR(struct cover) cover_vector;
 
-/* Some of one group's usage in one step. A histogram's cell lies within one bucket. */
-struct part {
-	struct cell cell;
-	struct span span; /* From scan levels only: when the gauge stood at cell.min. */
-	uint32_t step;
-	uint32_t group;
-	/* For METRIC_NO_TOTAL only: a non-zero number that tells the group's resources apart. */
-	uint64_t member;
+enum {
+	PARTS_AT_ONCE = 256
+};
+
+/* By column: each part is some of one group's usage in one step. */
+struct parts {
+	size_t count;
+	uint32_t step[PARTS_AT_ONCE];
+	uint32_t group[PARTS_AT_ONCE];
+	uint64_t amount[PARTS_AT_ONCE];	 /* A counter's. */
+	struct cell cell[PARTS_AT_ONCE]; /* Any other metric's. A histogram's lies in one bucket. */
+	struct span span[PARTS_AT_ONCE]; /* From scan levels: when the gauge stood at cell.min. */
+	/* For METRIC_NO_TOTAL: an odd number that tells the group's resources apart. */
+	uint64_t member[PARTS_AT_ONCE];
 };
 
 /* Takes parts in any order, with any number for the same step and group. */
 struct part_consumer {
-	int (*take)(void *context, const struct part *parts, size_t count, struct error *err);
+	int (*take)(void *context, const struct parts *parts, struct error *err);
 	void *context;
 };
 

@@ -22,8 +22,22 @@ int trie_reserve(struct trie *trie, size_t more, struct error *err)
 	free(trie->slots);
 	trie->slots = slots;
 	trie->slot_count = slot_count;
+	trie->shift = __builtin_clzll(slot_count) + 1;
 	for (size_t i = 1; i < trie->nodes.count; i++)
 		*trie_slot(trie, trie->nodes.items[i].parent, trie->nodes.items[i].label) = i;
+	return 0;
+}
+
+VECTORISED int trie_descend(struct trie *trie, uint32_t *nodes, const uint32_t *labels,
+			    size_t count, struct error *err)
+{
+	TRY(trie_reserve(trie, count, err));
+
+	struct trie local = *trie; /* Stays in registers. */
+	for (size_t i = 0; i < count; i++)
+		if (nodes[i] != TRIE_NO_NODE)
+			nodes[i] = trie_child(&local, nodes[i], labels[i]);
+	trie->nodes.count = local.nodes.count;
 	return 0;
 }
 

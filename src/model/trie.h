@@ -9,6 +9,8 @@ enum {
 	TRIE_MAX_NODES = 50000000
 };
 
+#define TRIE_NO_NODE UINT32_MAX
+
 struct trie_node {
 	uint32_t parent;
 	uint32_t label;
@@ -18,20 +20,25 @@ struct trie {
 	VECTOR(struct trie_node) nodes;
 	uint32_t *slots;
 	size_t slot_count; /* A power of two. */
+	size_t shift;	   /* Leaves as many bits of a hash as number a slot. */
 };
 
 /* Makes the root if need be, and room for `more` nodes. */
 int trie_reserve(struct trie *trie, size_t more, struct error *err);
+/* Replaces each node, but for TRIE_NO_NODE, by its child of that label, which it adds if need be.
+ */
+int trie_descend(struct trie *trie, uint32_t *nodes, const uint32_t *labels, size_t count,
+		 struct error *err);
 void trie_free(struct trie *trie);
 
 static inline uint32_t *trie_slot(const struct trie *trie, uint32_t parent, uint32_t label)
 {
 	uint64_t hash = (parent * UINT64_C(0xc2b2ae3d27d4eb4f) + label) * 0x9e3779b97f4a7c15U;
-	size_t at = hash >> (__builtin_clzll(trie->slot_count) + 1);
 
-	for (;; at = (at + 1) & (trie->slot_count - 1)) {
-		const struct trie_node *node = &trie->nodes.items[trie->slots[at]];
-		if (!trie->slots[at] || (node->parent == parent && node->label == label))
+	for (size_t at = hash >> trie->shift;; at = (at + 1) & (trie->slot_count - 1)) {
+		uint32_t found = trie->slots[at];
+		if (!found || (trie->nodes.items[found].parent == parent &&
+			       trie->nodes.items[found].label == label))
 			return &trie->slots[at];
 	}
 }

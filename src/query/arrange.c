@@ -6,10 +6,10 @@ struct arranger {
 	const struct arrangement *given;
 	struct answer *answer;
 	const struct trie_node *nodes;
-	/* Slot n's children are children[firsts[n]] up to children[firsts[n + 1]]. */
-	uint32_t *firsts;
-	/* Keyed by the first metric, highest first and unknown last. Only ties need more. */
-	struct keyed *children;
+	/* By slot, and 0 at the end of the list. */
+	uint32_t *first_child;
+	uint32_t *next_sibling;
+	keyed_vector children[SCAN_MAX_DIMENSIONS]; /* Of the slot at hand at each depth. */
 };
 
 struct siblings {
@@ -17,18 +17,23 @@ struct siblings {
 	struct labels *labels;
 };
 
-static int compare_siblings(const void *left, const void *right, void *context)
+static int compare_ties(const void *left, const void *right, void *context)
 {
 	const struct keyed *a = left, *b = right;
 	const struct siblings *siblings = context;
-
-	if (a->key != b->key)
-		return COMPARE(a->key, b->key);
 	const struct trie_node *nodes = siblings->arranger->nodes;
-	const long double *values = siblings->arranger->given->tallies[0].values.items;
-	return COMPARE(values[b->value], values[a->value])
+	const struct tally *first = siblings->arranger->given->tallies;
+	long double value_a = tally_value(first, a->value), value_b = tally_value(first, b->value);
+
+	return COMPARE(value_b, value_a)
 		       ?: labels_compare(siblings->labels, nodes[a->value].label,
 					 nodes[b->value].label);
+}
+
+static inline bool comes_before(struct siblings *siblings, const struct keyed *a,
+				const struct keyed *b)
+{
+	return LIKELY(a->key != b->key) ? a->key < b->key : compare_ties(a, b, siblings) < 0;
 }
 
 static void swap(struct keyed *a, struct keyed *b)
@@ -43,9 +48,9 @@ static void swap(struct keyed *a, struct keyed *b)
 static void sift_down(struct siblings *siblings, struct keyed *heap, size_t count, size_t at)
 {
 	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count &&
-			 compare_siblings(&heap[child + 1], &heap[child], siblings) > 0;
-		if (compare_siblings(&heap[child], &heap[at], siblings) <= 0)
+		child +=
+			child + 1 < count && comes_before(siblings, &heap[child], &heap[child + 1]);
+		if (comes_before(siblings, &heap[child], &heap[at]))
 			break;
 		swap(&heap[child], &heap[at]);
 	}
@@ -57,8 +62,7 @@ static void select_top(struct siblings *siblings, struct keyed *items, size_t co
 	for (size_t i = top / 2; i-- > 0;)
 		sift_down(siblings, items, top, i);
 	for (size_t i = top; i < count; i++) {
-		if (items[i].key <= items[0].key &&
-		    compare_siblings(&items[i], &items[0], siblings) < 0) {
+		if (comes_before(siblings, &items[i], &items[0])) {
 			swap(&items[i], &items[0]);
 			sift_down(siblings, items, top, 0);
 		}
@@ -72,13 +76,12 @@ static int sort_siblings(struct siblings *siblings, struct keyed *items, size_t 
 		while (end < count && items[end].key == items[first].key)
 			end++;
 		if (end - first > 1)
-			qsort_r(items + first, end - first, sizeof(*items), compare_siblings,
-				siblings);
+			qsort_r(items + first, end - first, sizeof(*items), compare_ties, siblings);
 	}
 	return 0;
 }
 
-/* A row whose values are the sums over some slots. `place` is a slot of its step and host. */
+/* The row of the slot `place`, or of `count` of its children together. */
 static int add_row(struct arranger *arranger, uint32_t depth, uint32_t label, uint32_t place,
 		   const struct keyed *slots, size_t count)
 {
@@ -92,16 +95,10 @@ static int add_row(struct arranger *arranger, uint32_t depth, uint32_t label, ui
 								   given->slots, place,
 								   &given->tallies[0].coverage)}));
 	for (size_t metric = 0; metric < answer->metric_count; metric++) {
-		long double sum = 0;
-		bool known = false;
-		for (size_t i = 0; i < count; i++) {
-			long double value = given->tallies[metric].values.items[slots[i].value];
-			if (!isnan(value)) {
-				sum += value;
-				known = true;
-			}
-		}
-		TRY(vector_push(&answer->values, known ? sum : NAN));
+		const struct tally *tally = &given->tallies[metric];
+		TRY(vector_push(&answer->values,
+				count ? tally_value_of_all(tally, place, slots, count)
+				      : tally_value(tally, place)));
 	}
 	return 0;
 }
@@ -109,20 +106,30 @@ static int add_row(struct arranger *arranger, uint32_t depth, uint32_t label, ui
 static int add_subtree(struct arranger *arranger, uint32_t slot, uint32_t depth)
 {
 	const struct arrangement *given = arranger->given;
-	struct keyed *children = arranger->children + arranger->firsts[slot];
-	size_t count = arranger->firsts[slot + 1] - arranger->firsts[slot], ranked = count;
+	uint32_t merged = 0;
 
 	if (given->shown)
 		given->shown[slot] = true;
-	TRY(add_row(arranger, depth, depth ? arranger->nodes[slot].label : 0, slot,
-		    &(struct keyed){.value = slot}, 1));
-	if (!count)
+	TRY(add_row(arranger, depth, depth ? arranger->nodes[slot].label : 0, slot, NULL, 0));
+	if (!arranger->first_child[slot])
 		return 0;
 
 	/* What the source itself merged stands last, and takes no place among the top. */
-	for (size_t i = 0; i < ranked; i++)
-		if (arranger->nodes[children[i].value].label == LABEL_OTHER)
-			swap(&children[i], &children[--ranked]);
+	keyed_vector *list = &arranger->children[depth];
+	size_t ranked = 0;
+	for (uint32_t child = arranger->first_child[slot]; child;
+	     child = arranger->next_sibling[child]) {
+		TRY(vector_reserve(list, ranked + 2));
+		if (UNLIKELY(arranger->nodes[child].label == LABEL_OTHER))
+			merged = child;
+		else
+			list->items[ranked++].value = child;
+	}
+	struct keyed *children = list->items;
+	size_t count = ranked + !!merged;
+	children[ranked].value = merged;
+	tally_rank(given->tallies, children, ranked);
+
 	struct siblings siblings = {arranger, &arranger->answer->groups.labels[depth]};
 	size_t top = depth && given->inner_top ? given->inner_top : given->top;
 	bool cut = top && ranked > top;
@@ -137,27 +144,29 @@ static int add_subtree(struct arranger *arranger, uint32_t slot, uint32_t depth)
 		   : 0;
 }
 
+static void arranger_free(struct arranger *arranger)
+{
+	free(arranger->first_child);
+	for (size_t i = 0; i < COUNT_OF(arranger->children); i++)
+		vector_free(&arranger->children[i]);
+}
+
 int arrange_rows(const struct arrangement *arrangement, struct answer *answer)
 {
 	const struct slots *slots = arrangement->slots;
 	const struct trie_node *nodes = slots->trie->nodes.items;
-	size_t count = slots_count(slots), first_child = slots->first_total + slots->steps;
-	CLEANUP(mem_free) uint32_t *firsts = calloc(count + 2, sizeof(*firsts));
-	CLEANUP(mem_free) struct keyed *children = reallocarray(NULL, count, sizeof(*children));
+	size_t count = slots_count(slots);
+	uint32_t *first_child = calloc(count, 2 * sizeof(*first_child));
 
-	if (!firsts || !children)
+	if (!first_child)
 		return -ENOMEM;
-	for (size_t slot = first_child; slot < count; slot++)
-		firsts[nodes[slot].parent + 2]++;
-	for (size_t slot = 1; slot < count; slot++)
-		firsts[slot + 1] += firsts[slot];
-	for (size_t slot = first_child; slot < count; slot++) {
-		double value = (double)arrangement->tallies[0].values.items[slot];
-		children[firsts[nodes[slot].parent + 1]++] = (struct keyed){
-			isnan(value) ? UINT64_MAX : ~sort_key_real(value + 0.0), slot};
+	CLEANUP(arranger_free)
+	struct arranger arranger = {arrangement, answer, nodes, first_child, first_child + count};
+	for (size_t slot = count, least = slots->first_total + slots->steps; slot-- > least;) {
+		arranger.next_sibling[slot] = first_child[nodes[slot].parent];
+		first_child[nodes[slot].parent] = slot;
 	}
 
-	struct arranger arranger = {arrangement, answer, nodes, firsts, children};
 	answer->rows.count = answer->values.count = 0;
 	for (size_t step = 0; step < slots->steps; step++)
 		TRY(add_subtree(&arranger, slots->first_total + step, 0));

@@ -32,22 +32,23 @@ static void sweep_free(struct sweep *sweep)
 	vector_free(&sweep->sums);
 }
 
-static int take_levels(void *context, const struct part *parts, size_t count, struct error *err)
+static int take_levels(void *context, const struct parts *parts, struct error *err)
 {
 	struct sweep *sweep = context;
+	size_t count = parts->count;
 
-	TRY(tally_place(sweep->tally, parts, count, err));
+	TRY(tally_place(sweep->tally, parts, parts->step, err));
 	if (vector_reserve(&sweep->held, sweep->held.count + count) < 0 ||
 	    vector_reserve(&sweep->changes, sweep->changes.count + 2 * count) < 0)
 		return error_memory(err);
 	for (size_t i = 0; i < count; i++) {
 		size_t index = sweep->held.count++;
 		sweep->held.items[index] =
-			(struct held){parts[i].cell.min, sweep->tally->found.items[i]};
+			(struct held){parts->cell[i].min, sweep->tally->found[i]};
 		sweep->changes.items[sweep->changes.count++] =
-			(struct keyed){sort_key_signed(parts[i].span.start_ns), 2 * index};
+			(struct keyed){sort_key_signed(parts->span[i].start_ns), 2 * index};
 		sweep->changes.items[sweep->changes.count++] =
-			(struct keyed){sort_key_signed(parts[i].span.end_ns), 2 * index + 1};
+			(struct keyed){sort_key_signed(parts->span[i].end_ns), 2 * index + 1};
 	}
 	return 0;
 }

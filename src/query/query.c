@@ -133,7 +133,7 @@ static int read_whole_range(struct run *run, struct error *err)
 	for (size_t i = 0; i < answer->metric_count; i++) {
 		struct answer_metric *metric = &answer->metrics[i];
 		const struct tally *tally = &run->tallies.items[i];
-		answer->totals[i] = tally->values.items[0];
+		answer->totals[i] = tally_value(tally, 0);
 		metric->covered_ns = MIN(coverage_ns(&tally->coverage, 0, 0), answer->covered_ns);
 		metric->unattributed = metric->def->type == TYPE_COUNTER && metric->covered_ns
 					       ? (long double)tally->scan->unattributed
@@ -150,9 +150,7 @@ static bool needs_second_pass(const struct run *run)
 	bool needed = answer->step_ns;
 
 	for (size_t i = 0; answer->cut && i < answer->metric_count; i++)
-		needed |= !answer->metrics[i].adds_up ||
-			  (run->slots.host_depth &&
-			   answer->metrics[i].aggregate.kind != AGGREGATE_SUM);
+		needed |= !answer->metrics[i].adds_up;
 	return needed;
 }
 
@@ -177,10 +175,10 @@ static int make_rows(struct run *run, struct error *err)
 	return arrange_rows(&second, answer) < 0 ? error_memory(err) : 0;
 }
 
-static int add_losses(void *context, const struct part *parts, size_t count, struct error *err)
+static int add_losses(void *context, const struct parts *parts, struct error *err)
 {
-	for (size_t i = 0; i < count; i++)
-		*(uint64_t *)context += (uint64_t)parts[i].cell.sum;
+	for (size_t i = 0; i < parts->count; i++)
+		*(uint64_t *)context += parts->amount[i];
 	return 0;
 }
 

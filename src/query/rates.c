@@ -15,8 +15,7 @@ struct rates {
 	cover_vector covers;
 	struct coverage coverage; /* By window. */
 	keyed_vector amounts;	  /* Keyed by window and slot. */
-	VECTOR(struct part) parts;
-	VECTOR(uint128_t) sums; /* By slot, in one window. */
+	VECTOR(uint128_t) sums;	  /* By slot, in one window. */
 	VECTOR(uint32_t) touched;
 };
 
@@ -27,7 +26,6 @@ static void rates_free(struct rates *rates)
 	vector_free(&rates->covers);
 	coverage_free(&rates->coverage);
 	vector_free(&rates->amounts);
-	vector_free(&rates->parts);
 	vector_free(&rates->sums);
 	vector_free(&rates->touched);
 }
@@ -49,22 +47,19 @@ int64_t rate_window_ns(const cover_vector *covers, struct span range, int64_t st
 	return window_ns;
 }
 
-static int take_amounts(void *context, const struct part *parts, size_t count, struct error *err)
+static int take_amounts(void *context, const struct parts *parts, struct error *err)
 {
 	struct rates *rates = context;
+	uint32_t steps[PARTS_AT_ONCE] = {0};
 
-	if (vector_reserve(&rates->parts, count) < 0 ||
-	    vector_reserve(&rates->amounts, rates->amounts.count + count) < 0)
+	if (vector_reserve(&rates->amounts, rates->amounts.count + parts->count) < 0)
 		return error_memory(err);
-	for (size_t i = 0; i < count; i++) {
-		rates->parts.items[i] = parts[i];
-		rates->parts.items[i].step = rates->steps.items[parts[i].step];
-	}
-	TRY(tally_place(rates->tally, rates->parts.items, count, err));
-	for (size_t i = 0; i < count; i++)
-		rates->amounts.items[rates->amounts.count++] =
-			(struct keyed){(uint64_t)parts[i].step << 32 | rates->tally->found.items[i],
-				       (uint64_t)parts[i].cell.sum};
+	for (size_t i = 0; i < parts->count; i++)
+		steps[i] = rates->steps.items[parts->step[i]];
+	TRY(tally_place(rates->tally, parts, steps, err));
+	for (size_t i = 0; i < parts->count; i++)
+		rates->amounts.items[rates->amounts.count++] = (struct keyed){
+			(uint64_t)parts->step[i] << 32 | rates->tally->found[i], parts->amount[i]};
 	return 0;
 }
 

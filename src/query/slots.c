@@ -69,13 +69,15 @@ static uint32_t find_slot(struct slots *slots, uint32_t step, uint32_t group)
 	return trie_child(slots->trie, above, slots->shown[group] ? node.label : LABEL_OTHER);
 }
 
-int slots_find(struct slots *slots, const struct part *parts, size_t count, uint32_t *out,
-	       struct error *err)
+int slots_find(struct slots *slots, const uint32_t *steps, const uint32_t *groups, size_t count,
+	       uint32_t *out, struct error *err)
 {
-	if (slots->shown)
+	if (!slots->shown) {
+		memcpy(out, groups, count * sizeof(*out));
+	} else {
 		TRY(trie_reserve(slots->trie, count * slots->groups->depth, err));
-	for (size_t i = 0; i < count; i++)
-		out[i] = slots->shown ? find_slot(slots, parts[i].step, parts[i].group)
-				      : parts[i].group;
+		for (size_t i = 0; i < count; i++)
+			out[i] = find_slot(slots, steps[i], groups[i]);
+	}
 	return place_new_slots(slots, err);
 }

@@ -32,8 +32,8 @@ int slots_for_steps(struct slots *slots, struct groups *groups, const bool *show
 void slots_free(struct slots *slots);
 
 /* Gives each part's slot. */
-int slots_find(struct slots *slots, const struct part *parts, size_t count, uint32_t *out,
-	       struct error *err);
+int slots_find(struct slots *slots, const uint32_t *steps, const uint32_t *groups, size_t count,
+	       uint32_t *out, struct error *err);
 
 static inline size_t slots_count(const struct slots *slots)
 {

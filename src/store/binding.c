@@ -41,6 +41,9 @@ static int name_identities(struct binding *binding, struct bound_facet *bound, i
 		if (!bound->identities[row])
 			return error_memory(err);
 	}
+	if (def->kind == bound->end_kind && !bound->facet->filtered)
+		memcpy(bound->labels + RESOURCE_FIRST, bound->identities,
+		       resources->rows * sizeof(*bound->labels));
 	return 0;
 }
 
@@ -75,9 +78,8 @@ int binding_init(struct binding *binding, struct segment *segment, unsigned metr
 				    .metric = &segment->schema->metrics[metric],
 				    .machine = machine};
 	TRY(segment_table(segment, tuple_table_id(binding->metric), &binding->tuples, err));
-	binding->groups = calloc(binding->tuples->rows + 1, sizeof(*binding->groups));
 	binding->facets = calloc(selection->facets.count + 1, sizeof(*binding->facets));
-	if (!binding->groups || !binding->facets)
+	if (!binding->facets)
 		return error_memory(err);
 	for (size_t i = 0; i < selection->facets.count; i++) {
 		binding->facets[i].facet = &selection->facets.items[i];
@@ -173,42 +175,68 @@ static int find_label(struct binding *binding, struct bound_facet *bound, uint64
 	return 0;
 }
 
-static inline int find_group(struct binding *binding, struct trie *trie, uint32_t tuple,
-			     struct error *err)
+static int find_labels(struct binding *binding, struct bound_facet *bound, const uint32_t *tuples,
+		       size_t count, uint32_t *out, struct error *err)
+{
+	const uint64_t *ends = bound->ends;
+	const uint32_t *labels = bound->labels;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t resource = ends[tuples[i]];
+		if (UNLIKELY(!labels[resource]))
+			TRY(find_label(binding, bound, resource, err));
+		out[i] = labels[resource];
+	}
+	return 0;
+}
+
+/* Works a dimension at a time, which keeps each loop short. */
+static int find_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
+		       struct error *err)
 {
 	const struct selection *selection = binding->selection;
-	uint32_t group = 0;
+	struct trie *trie = &selection->request->groups->trie;
+	uint32_t labels[PARTS_AT_ONCE];
 
-	/* Backwards, so that the facets that only filter can reject it before others do any work.
-	 */
-	for (size_t i = selection->facets.count; i-- > 0;) {
-		struct bound_facet *bound = &binding->facets[i];
-		if (UNLIKELY(!bound->labels[bound->ends[tuple]]))
-			TRY(find_label(binding, bound, bound->ends[tuple], err));
-		if (bound->labels[bound->ends[tuple]] == REJECTED) {
-			binding->groups[tuple] = GROUP_NONE;
-			return 0;
-		}
+	memset(out, 0, count * sizeof(*out));
+	for (size_t facet = 0; facet < selection->facets.count; facet++) {
+		if (!selection->facets.items[facet].filtered)
+			continue;
+		TRY(find_labels(binding, &binding->facets[facet], tuples, count, labels, err));
+		for (size_t i = 0; i < count; i++)
+			out[i] = labels[i] == REJECTED ? GROUP_NONE : out[i];
 	}
-	for (const struct bound_facet *bound = binding->facets;
-	     bound < binding->facets + selection->depth; bound++)
-		group = trie_child(trie, group, bound->labels[bound->ends[tuple]]);
-	binding->groups[tuple] = group + 1;
+	for (size_t facet = 0; facet < selection->depth; facet++) {
+		TRY(find_labels(binding, &binding->facets[facet], tuples, count, labels, err));
+		TRY(trie_descend(trie, out, labels, count, err));
+	}
 	return 0;
 }
 
 int binding_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
 		   struct error *err)
 {
-	struct trie *trie = &binding->selection->request->groups->trie;
+	uint32_t unknown[PARTS_AT_ONCE], found[PARTS_AT_ONCE];
+	size_t unknowns = 0;
 
-	TRY(trie_reserve(trie, count * binding->selection->depth, err));
+	binding->lookups += count;
+	if (binding->lookups <= binding->tuples->rows)
+		return find_groups(binding, tuples, count, out, err);
+
+	uint32_t *groups = binding->groups =
+		binding->groups ?: calloc(binding->tuples->rows, sizeof(*groups));
+	if (!groups)
+		return error_memory(err);
 	for (size_t i = 0; i < count; i++) {
-		if (!binding->groups[tuples[i]])
-			TRY(find_group(binding, trie, tuples[i], err));
-		uint32_t known = binding->groups[tuples[i]];
-		out[i] = known - (known != GROUP_NONE);
+		unknown[unknowns] = tuples[i];
+		unknowns += !groups[tuples[i]];
 	}
+	if (unknowns)
+		TRY(find_groups(binding, unknown, unknowns, found, err));
+	for (size_t i = 0; i < unknowns; i++)
+		groups[unknown[i]] = found[i] + (found[i] != GROUP_NONE);
+	for (size_t i = 0; i < count; i++)
+		out[i] = groups[tuples[i]] - (groups[tuples[i]] != GROUP_NONE);
 	return 0;
 }
 

@@ -4,7 +4,7 @@
 #include "store/segment.h"
 #include "store/selection.h"
 
-#define GROUP_NONE UINT32_MAX
+#define GROUP_NONE TRIE_NO_NODE
 
 struct bound_facet;
 
@@ -15,8 +15,10 @@ struct binding {
 	uint32_t machine;
 	const struct table *tuples;
 	struct bound_facet *facets;
-	uint32_t
-		*groups; /* By tuple: 0 until it is worked out, then GROUP_NONE or the group + 1. */
+	size_t lookups;
+	/* By tuple, once tuples keep coming back: 0 until known, then GROUP_NONE or the group + 1.
+	 */
+	uint32_t *groups;
 };
 
 /*
@@ -28,14 +30,8 @@ int binding_init(struct binding *binding, struct segment *segment, unsigned metr
 		 struct error *err);
 void binding_free(struct binding *binding);
 
-/* Gives each tuple's group, or GROUP_NONE if a filter rejects it. */
+/* Gives the groups of up to PARTS_AT_ONCE tuples; GROUP_NONE if a filter rejects one. */
 int binding_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
 		   struct error *err);
-/* The tuple's `member`, as struct part describes it. */
+/* The tuple's `member`, as struct parts describes it. */
 int binding_member(struct binding *binding, uint32_t tuple, uint64_t *out, struct error *err);
-
-static inline bool binding_unattributed(const struct binding *binding, uint32_t tuple)
-{
-	return table_at(binding->tuples, TUPLE_FROM, tuple) == RESOURCE_NOBODY &&
-	       binding->metric->from != KIND_HOST;
-}

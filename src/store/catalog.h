@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/reader.h"
-#include "store/segment.h"
+#include "store/walk.h"
 
 struct store_reader {
 	struct source source;
@@ -14,6 +14,7 @@ struct store_reader {
 	VECTOR(struct segment *) by_name;  /* Owns them. */
 	VECTOR(struct segment *) segments; /* By host, stream and sequence. */
 	struct intern machines;		   /* Numbers each host and boot. */
+	struct walk_space space;
 	struct arena arena;
 };
 

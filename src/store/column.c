@@ -58,7 +58,8 @@ static unsigned choose_width(const uint64_t *values, size_t count)
 }
 
 /* Writes the width and the low bits, and gives the OR of all the values. */
-static uint64_t put_bits(struct buffer *out, const uint64_t *values, size_t count, unsigned width)
+VECTORISED static uint64_t put_bits(struct buffer *out, const uint64_t *values, size_t count,
+				    unsigned width)
 {
 	uint8_t *at = buffer_room(out, 1 + packed_size(count, width) + sizeof(uint64_t));
 	uint64_t mask = low_mask(width), pending = 0, all = 0;

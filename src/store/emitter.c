@@ -1,27 +1,68 @@
 #include "store/emitter.h"
 
+static void drop_rejected(struct emitter *emitter)
+{
+	struct parts *parts = &emitter->parts;
+	bool counter = emitter->binding->metric->type == TYPE_COUNTER;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < parts->count; i++) {
+		emitter->tuples[kept] = emitter->tuples[i];
+		parts->step[kept] = parts->step[i];
+		parts->group[kept] = parts->group[i];
+		if (counter) {
+			parts->amount[kept] = parts->amount[i];
+		} else {
+			parts->cell[kept] = parts->cell[i];
+			parts->span[kept] = parts->span[i];
+		}
+		kept += parts->group[i] != GROUP_NONE;
+	}
+	parts->count = kept;
+}
+
 int emitter_flush(struct emitter *emitter)
 {
 	struct binding *binding = emitter->binding;
-	uint32_t groups[EMITTER_BATCH];
-	size_t kept = 0, count = emitter->count;
+	const struct metric_def *metric = binding->metric;
+	struct parts *parts = &emitter->parts;
 
-	emitter->count = 0;
-	TRY(binding_groups(binding, emitter->tuples, count, groups, emitter->err));
-	for (size_t i = 0; i < count; i++) {
-		if (groups[i] == GROUP_NONE)
-			continue;
-		struct part *part = &emitter->parts[kept];
-		if (kept++ != i)
-			*part = emitter->parts[i];
-		part->group = groups[i];
-		part->member = 0;
-		if (binding->metric->flags & METRIC_NO_TOTAL)
-			TRY(binding_member(binding, emitter->tuples[i], &part->member,
+	TRY(binding_groups(binding, emitter->tuples, parts->count, parts->group, emitter->err));
+	if (binding->selection->request->filter_count)
+		drop_rejected(emitter);
+	if (metric->flags & METRIC_NO_TOTAL)
+		for (size_t i = 0; i < parts->count; i++)
+			TRY(binding_member(binding, emitter->tuples[i], &parts->member[i],
 					   emitter->err));
-		if (binding_unattributed(binding, emitter->tuples[i]))
-			*emitter->unattributed += part->cell.sum;
+	if (metric->type == TYPE_COUNTER && metric->from != KIND_HOST)
+		for (size_t i = 0; i < parts->count; i++)
+			if (table_at(binding->tuples, TUPLE_FROM, emitter->tuples[i]) ==
+			    RESOURCE_NOBODY)
+				*emitter->unattributed += parts->amount[i];
+
+	int rc = emitter->consumer.take(emitter->consumer.context, parts, emitter->err);
+	parts->count = 0;
+	return rc;
+}
+
+int emitter_take_amounts(struct emitter *emitter, size_t step, const uint32_t *tuples, size_t count,
+			 uint64_t *amounts)
+{
+	struct parts *parts = &emitter->parts;
+
+	while (count) {
+		size_t at = parts->count, taken = MIN(count, PARTS_AT_ONCE - at);
+		for (size_t i = 0; i < taken; i++) {
+			uint32_t tuple = emitter->tuples[at + i] = tuples[i];
+			parts->step[at + i] = step;
+			parts->amount[at + i] = amounts[tuple];
+			amounts[tuple] = 0;
+		}
+		tuples += taken;
+		count -= taken;
+		parts->count += taken;
+		if (parts->count == PARTS_AT_ONCE)
+			TRY(emitter_flush(emitter));
 	}
-	return emitter->consumer.take(emitter->consumer.context, emitter->parts, kept,
-				      emitter->err);
+	return 0;
 }

@@ -3,36 +3,39 @@
 
 #include "store/binding.h"
 
-enum {
-	EMITTER_BATCH = 256
-};
-
 struct emitter {
 	struct binding *binding;
 	struct part_consumer consumer;
 	uint128_t *unattributed;
 	struct error *err;
-	size_t count;
-	uint32_t tuples[EMITTER_BATCH];
-	struct part parts[EMITTER_BATCH];
+	uint32_t tuples[PARTS_AT_ONCE];
+	struct parts parts;
 };
 
 int emitter_flush(struct emitter *emitter);
 
-static inline int emitter_add(struct emitter *emitter, uint32_t tuple, size_t step,
-			      struct cell cell, struct span span)
+static inline int emitter_end_part(struct emitter *emitter, uint32_t tuple, size_t step)
 {
-	struct part *part = &emitter->parts[emitter->count];
+	emitter->tuples[emitter->parts.count] = tuple;
+	emitter->parts.step[emitter->parts.count] = step;
+	return ++emitter->parts.count == PARTS_AT_ONCE ? emitter_flush(emitter) : 0;
+}
 
-	part->cell = cell;
-	part->span = span;
-	part->step = step;
-	emitter->tuples[emitter->count] = tuple;
-	return ++emitter->count == EMITTER_BATCH ? emitter_flush(emitter) : 0;
+static inline int emitter_add_cell(struct emitter *emitter, uint32_t tuple, size_t step,
+				   struct cell cell, struct span span)
+{
+	emitter->parts.cell[emitter->parts.count] = cell;
+	emitter->parts.span[emitter->parts.count] = span;
+	return emitter_end_part(emitter, tuple, step);
 }
 
 static inline int emitter_add_amount(struct emitter *emitter, uint32_t tuple, size_t step,
 				     uint64_t amount)
 {
-	return emitter_add(emitter, tuple, step, (struct cell){.sum = amount}, (struct span){0});
+	emitter->parts.amount[emitter->parts.count] = amount;
+	return emitter_end_part(emitter, tuple, step);
 }
+
+/* Takes the amounts of some tuples out of an array by tuple, and leaves zeros. */
+int emitter_take_amounts(struct emitter *emitter, size_t step, const uint32_t *tuples, size_t count,
+			 uint64_t *amounts);

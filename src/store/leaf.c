@@ -6,8 +6,8 @@ static uint64_t length_mask(enum metric_type type)
 	return type == TYPE_HISTOGRAM ? 0 : UINT64_MAX;
 }
 
-struct span leaf_pack(struct buffer *out, enum metric_type type, const struct row *rows,
-		      const uint16_t *order, size_t count, struct leaf *scratch)
+VECTORISED struct span leaf_pack(struct buffer *out, enum metric_type type, const struct row *rows,
+				 const uint16_t *order, size_t count, struct leaf *scratch)
 {
 	struct span span = {INT64_MAX, INT64_MIN};
 	uint64_t is_length = length_mask(type), previous_end = 0;
@@ -38,8 +38,8 @@ struct span leaf_pack(struct buffer *out, enum metric_type type, const struct ro
 	return span;
 }
 
-void leaf_unpack(struct cursor *in, enum metric_type type, int64_t start_ns, size_t count,
-		 struct leaf *out)
+VECTORISED void leaf_unpack(struct cursor *in, enum metric_type type, int64_t start_ns,
+			    size_t count, struct leaf *out)
 {
 	uint64_t is_length = length_mask(type), previous_end = start_ns;
 

@@ -1,6 +1,6 @@
 #include "store/log.h"
 
-#include <xxhash.h>
+#include "store/checksum.h"
 
 int log_add(struct log *log, unsigned metric, const struct row *rows, size_t count)
 {
@@ -120,7 +120,7 @@ int log_pack_frame(struct log *log, const struct manifest *manifest, struct span
 
 	header.size = out->bytes.count - body;
 	header.inverse_size = ~header.size;
-	header.checksum = XXH3_64bits(out->bytes.items + body, header.size);
+	header.checksum = checksum_of(out->bytes.items + body, header.size);
 	memcpy(out->bytes.items + body - sizeof(header), &header, sizeof(header));
 	return 0;
 }

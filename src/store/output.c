@@ -1,14 +1,14 @@
 #include "store/output.h"
 
 #include <fcntl.h>
-#include <xxhash.h>
 
 #include "base/file.h"
+#include "store/checksum.h"
 
 /* Small enough to stay in the cache until it is written. */
 enum {
 	FLUSH_BYTES = 128 << 10,
-	WRITEBACK_BYTES = 8 << 20
+	WRITEBACK_BYTES = 2 << 20
 };
 
 int output_end_block(struct output *output, size_t count, struct block_ref *out, struct error *err)
@@ -23,7 +23,7 @@ int output_end_block(struct output *output, size_t count, struct block_ref *out,
 		.offset = output->flushed + output->block_start,
 		.size = size,
 		.count = count,
-		.checksum = XXH3_64bits(output->buffer.bytes.items + output->block_start, size),
+		.checksum = checksum_of(output->buffer.bytes.items + output->block_start, size),
 	};
 	output->block_start += size;
 	return output->block_start >= FLUSH_BYTES ? output_flush(output, err) : 0;

@@ -3,12 +3,24 @@
 #include "store/catalog.h"
 #include "store/seal.h"
 
+/*
+ * glibc hands freed memory back to the kernel once it exceeds twice the largest block freed so far.
+ * Faulting it in again takes a third of a query's time, and one large block raises that limit.
+ */
+static void keep_memory_between_queries(void)
+{
+	void *volatile block = malloc(4 << 20);
+
+	free(block);
+}
+
 int store_reader_new(struct store_reader **out, struct error *err)
 {
 	struct store_reader *reader = calloc(1, sizeof(*reader));
 
 	if (!reader)
 		return error_memory(err);
+	keep_memory_between_queries();
 	schema_init(&reader->schema);
 	reader->source = (struct source){.ops = &store_source_ops, .schema = &reader->schema};
 	*out = reader;
@@ -34,6 +46,7 @@ void store_reader_drop(struct store_reader **pointer)
 	intern_free(&reader->names);
 	intern_free(&reader->machines);
 	intern_free(&reader->source.warnings);
+	walk_space_free(&reader->space);
 	arena_free(&reader->arena);
 	free(reader);
 }

@@ -1,6 +1,5 @@
 /* Reading a running log, sealing one and recovering one after a crash are all this replay. */
-#include <xxhash.h>
-
+#include "store/checksum.h"
 #include "store/log.h"
 
 /* Held levels are cut this often, so that none spans many nodes of the tree. */
@@ -157,7 +156,7 @@ static struct cursor next_frame(struct cursor *log, bool *damaged)
 		memcpy(&header, bytes, sizeof(header));
 	*damaged = bytes && header.size != ~header.inverse_size;
 	if (bytes && !*damaged && (bytes = cursor_take(log, header.size))) {
-		if (XXH3_64bits(bytes, header.size) == header.checksum)
+		if (checksum_matches(bytes, header.size, header.checksum))
 			return cursor_over(bytes, header.size);
 		*damaged = cursor_left(log);
 	}

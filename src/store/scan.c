@@ -21,7 +21,6 @@ struct store_scan {
 	VECTOR(struct reading) readings;
 	VECTOR(struct binding) bindings;
 	VECTOR(int64_t) edges;
-	struct walk_space space;
 };
 
 static int survey(struct source *source, const struct scan_request *request, stretch_vector *out,
@@ -121,14 +120,19 @@ static int walk_reading(struct store_scan *scan, const struct reading *reading, 
 	if (request.grid.edges[0] == request.grid.edges[request.grid.steps])
 		return 0;
 	emitter->binding = &scan->bindings.items[reading->binding];
-	return walk_tree(reading->root, &request, &scan->space, emitter);
+	return walk_tree(reading->root, &request, &scan->reader->space, emitter);
 }
 
 static int walk_all(struct scan *base, struct grid grid, const struct span *within,
 		    struct part_consumer out, struct error *err)
 {
 	struct store_scan *scan = (struct store_scan *)base;
-	struct emitter emitter = {.consumer = out, .unattributed = &base->unattributed, .err = err};
+	struct emitter emitter; /* Too large to clear for every call. */
+
+	emitter.consumer = out;
+	emitter.unattributed = &base->unattributed;
+	emitter.err = err;
+	emitter.parts.count = 0;
 
 	VECTOR_EACH(reading, &scan->readings)
 		TRY(catalog_set_aside(scan->reader, reading->piece.segment,
@@ -157,7 +161,6 @@ static void scan_close(struct scan *base)
 	vector_free(&scan->bindings);
 	vector_free(&scan->readings);
 	vector_free(&scan->edges);
-	walk_space_free(&scan->space);
 	selection_free(&scan->selection);
 	intern_free(&base->notes);
 	free(scan);

@@ -1,6 +1,6 @@
 #include "store/segment.h"
 
-#include <xxhash.h>
+#include "store/checksum.h"
 
 _Static_assert(sizeof(struct segment_footer) >= COLUMN_PADDING, "the footer pads every block");
 
@@ -10,7 +10,7 @@ int segment_block(const struct segment *segment, const struct block_ref *block, 
 	size_t limit = segment->size - sizeof(struct segment_footer);
 
 	if (block->offset > limit || block->size > limit - block->offset ||
-	    XXH3_64bits(segment->bytes + block->offset, block->size) != block->checksum)
+	    !checksum_matches(segment->bytes + block->offset, block->size, block->checksum))
 		return segment_damage(block, err);
 	*out = cursor_over(segment->bytes + block->offset, block->size);
 	return 0;

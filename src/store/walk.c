@@ -9,6 +9,7 @@ struct walk {
 	size_t tuple_count;
 	struct span range;
 	size_t step; /* The one that space->amounts are for. */
+	bool sweep;  /* So many amounts are touched that finding them beats listing them. */
 	/* No sound tree has more nodes than fit in its file, so this stops a cycle. */
 	size_t nodes_left;
 	struct error *err;
@@ -26,37 +27,38 @@ static bool span_within(struct span inner, struct span outer)
 	return inner.start_ns >= outer.start_ns && inner.end_ns <= outer.end_ns;
 }
 
-/* With one step the amounts are swept once at the end, and nothing needs to be tracked. */
-static bool single_step(const struct walk *walk)
+static size_t list_nonzero(const uint64_t *amounts, size_t count, uint32_t *out)
 {
-	return walk->request->grid.steps == 1;
+	size_t listed = 0;
+
+#pragma GCC unroll 4
+	for (size_t tuple = 0; tuple < count; tuple++) {
+		out[listed] = tuple;
+		listed += amounts[tuple] != 0;
+	}
+	return listed;
 }
 
 static int flush_amounts(struct walk *walk)
 {
 	struct walk_space *space = walk->space;
-	uint64_t *amounts = space->amounts.items;
+	size_t count = space->touched.count;
 
-	if (single_step(walk)) {
+	if (walk->sweep) {
 		if (vector_reserve(&space->touched, walk->tuple_count + 1) < 0)
 			return error_memory(walk->err);
-		size_t count = 0;
-		for (size_t tuple = 0; tuple < walk->tuple_count; tuple++) {
-			space->touched.items[count] = tuple;
-			count += amounts[tuple] != 0;
-		}
-		space->touched.count = count;
-		/* Growing the groups once is much cheaper than by doubling. */
-		TRY(trie_reserve(&walk->emitter->binding->selection->request->groups->trie,
-				 MIN(count, 1 << 16), walk->err));
-	}
-	VECTOR_EACH(tuple, &space->touched) {
-		TRY(emitter_add_amount(walk->emitter, *tuple,
-				       walk->request->first_step + walk->step, amounts[*tuple]));
-		amounts[*tuple] = 0;
+		count = list_nonzero(space->amounts.items, walk->tuple_count, space->touched.items);
 	}
 	space->touched.count = 0;
-	return 0;
+	walk->sweep = false;
+
+	/* Growing the groups once is much cheaper than by doubling. */
+	struct groups *groups = walk->emitter->binding->selection->request->groups;
+	if (groups->trie.nodes.count <= 1 && groups->depth)
+		TRY(trie_reserve(&groups->trie, MIN(count, 1 << 16) + 2 * PARTS_AT_ONCE,
+				 walk->err));
+	return emitter_take_amounts(walk->emitter, walk->request->first_step + walk->step,
+				    space->touched.items, count, space->amounts.items);
 }
 
 static int enter_step(struct walk *walk, size_t step)
@@ -75,7 +77,8 @@ static int add_amounts(struct walk *walk, const uint64_t *tuples, const uint64_t
 	uint64_t *amounts = space->amounts.items;
 	size_t limit = walk->tuple_count;
 
-	if (single_step(walk)) {
+	walk->sweep |= (space->touched.count + count) * 4 > limit;
+	if (walk->sweep) {
 #pragma GCC unroll 4
 		for (size_t i = 0; i < count; i++) {
 			if (UNLIKELY(tuples[i] >= limit))
@@ -126,8 +129,9 @@ static int read_summary(struct walk *walk, struct cursor *in, size_t count)
 		cell.max = (int64_t)(cell.min + columns[SUMMARY_MAX][i]);
 		if (values[i] >= walk->tuple_count)
 			return -EBADMSG;
-		TRY(emitter_add(walk->emitter, values[i], walk->request->first_step + walk->step,
-				cell, (struct span){0}));
+		TRY(emitter_add_cell(walk->emitter, values[i],
+				     walk->request->first_step + walk->step, cell,
+				     (struct span){0}));
 	}
 	return 0;
 }
@@ -138,10 +142,10 @@ static inline uint64_t amount_within(const struct leaf *leaf, size_t i, struct s
 	int64_t start_ns = (int64_t)leaf->start[i];
 	struct span part =
 		span_clip((struct span){start_ns, (int64_t)(start_ns + leaf->extent[i])}, span);
-	bool starts_here = (start_ns >= span.start_ns) & (start_ns < span.end_ns);
+	uint64_t starts_here = -(uint64_t)((start_ns >= span.start_ns) & (start_ns < span.end_ns));
 
 	return ((uint64_t)MAX(part.end_ns, part.start_ns) - part.start_ns) +
-	       (starts_here ? leaf->value[i] : 0);
+	       (leaf->value[i] & starts_here);
 }
 
 /* Gives one row to each step that it reaches into. */
@@ -162,30 +166,48 @@ static int spread_row(struct walk *walk, const struct leaf *leaf, size_t i)
 			      : grid_step(request->grid, row.start_ns);
 	for (; step < request->grid.steps && step_span(walk, step).start_ns < row.end_ns; step++) {
 		struct span part = span_clip(row, step_span(walk, step));
-		struct cell cell;
+		size_t number = request->first_step + step;
 		if (span_empty(part))
 			continue;
 		TRY(enter_step(walk, step));
 		if (walk->type == TYPE_COUNTER)
-			cell = (struct cell){.sum = amount_within(leaf, i, step_span(walk, step))};
-		else if (walk->type == TYPE_GAUGE)
-			cell = cell_of_level((int64_t)leaf->value[i], span_length(part));
+			TRY(emitter_add_amount(walk->emitter, leaf->tuple[i], number,
+					       amount_within(leaf, i, step_span(walk, step))));
 		else
-			cell = cell_of_samples(leaf->extent[i], leaf->value[i]);
-		TRY(emitter_add(walk->emitter, leaf->tuple[i], request->first_step + step, cell,
+			TRY(emitter_add_cell(
+				walk->emitter, leaf->tuple[i], number,
+				walk->type == TYPE_GAUGE
+					? cell_of_level((int64_t)leaf->value[i], span_length(part))
+					: cell_of_samples(leaf->extent[i], leaf->value[i]),
 				request->levels ? span_shift(part, offset_ns) : part));
 	}
 	return 0;
 }
 
+/* Leaves only the rows that have an amount in the span, with it as their value. Gives their number.
+ */
+VECTORISED static size_t clip_amounts(struct leaf *leaf, size_t count, struct span span)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		leaf->value[i] = amount_within(leaf, i, span);
+	/* Rows in and out of the span come in long runs, so this branch is predicted. */
+	for (size_t i = 0; i < count; i++) {
+		if (leaf->value[i]) {
+			leaf->value[kept] = leaf->value[i];
+			leaf->tuple[kept++] = leaf->tuple[i];
+		}
+	}
+	return kept;
+}
+
 /* Runs of a counter's rows that stay in the current step are added together. */
 static int read_counter_rows(struct walk *walk, struct leaf *leaf, size_t count)
 {
-	if (single_step(walk)) {
-		for (size_t i = 0; i < count; i++)
-			leaf->value[i] = amount_within(leaf, i, walk->range);
-		return add_amounts(walk, leaf->tuple, leaf->value, count);
-	}
+	if (walk->request->grid.steps == 1)
+		return add_amounts(walk, leaf->tuple, leaf->value,
+				   clip_amounts(leaf, count, walk->range));
 	for (size_t i = 0; i < count; i++) {
 		struct span step = step_span(walk, walk->step);
 		size_t first = i;
@@ -270,10 +292,12 @@ int walk_tree(const struct node *root, const struct walk_request *request, struc
 	space->leaf = space->leaf ?: malloc(sizeof(*space->leaf));
 	if (!space->leaf || vector_extend(&space->amounts, walk.tuple_count) < 0)
 		return error_memory(walk.err);
-	TRY(visit(&walk, root, TREE_MAX_HEIGHT));
-	if (walk.type == TYPE_COUNTER)
-		TRY(flush_amounts(&walk));
-	return emitter_flush(emitter);
+	int rc = visit(&walk, root, TREE_MAX_HEIGHT);
+	if (rc == 0 && walk.type == TYPE_COUNTER)
+		rc = flush_amounts(&walk);
+	if (rc < 0)
+		space->amounts.count = space->touched.count = 0;
+	return rc < 0 ? rc : emitter_flush(emitter);
 }
 
 void walk_space_free(struct walk_space *space)

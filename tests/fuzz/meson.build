@@ -1,5 +1,7 @@
 # One libFuzzer target per name, from NAME.c, for scripts/fuzz. Other builds only compile them.
 foreach name : [
+  'options',
+  'store',
   'perf',
   'perfetto',
   'tracedat',

@@ -12,8 +12,8 @@ from typing import Iterator
 from harness import BUILD, TOTUP, Command, Figure
 
 PING_PONG = BUILD / "bench/ping_pong"
-TURNS = 15
-ROUNDS = 60
+TURNS = 11
+ROUNDS = 30
 
 
 @contextmanager

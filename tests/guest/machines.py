@@ -111,6 +111,7 @@ class Guest:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self.qemu = subprocess.Popen([
+                "setpriv", "--pdeathsig", "KILL",
                 "qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "2G",
                 "-smp", "8,sockets=2,cores=2,threads=2",
                 *(word for node in (0, 1) for word in (

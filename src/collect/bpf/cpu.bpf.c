@@ -268,6 +268,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *task)
 
 	struct account *account = find_account(task);
 	if (account && account->open && lock(account)) {
+		/* The account stays locked, since nothing more can come. */
 		settle(task, account);
 		send(task, &account->report);
 	} else if (account || (control.start_ns && !control.root && !control.level)) {

@@ -101,6 +101,13 @@ def test_a_page_of_zeros_is_a_loss(totup, tmp_path):
     assert cpu_time(totup, path)[0, None] == 600
 
 
+def test_a_zstd_bomb_is_refused(totup, tmp_path):
+    writer = TraceDat(version=7, compression="zstd")
+    chunk = writer.block(bytes(16 << 20))
+    writer.chunks = lambda ring: struct.pack("<I", 50) + chunk * 50
+    assert "1000 times its size" in refusal(totup, stored(tmp_path, writer.around([b""])))
+
+
 def test_lists_of_options_that_loop_are_refused(totup, tmp_path):
     data = TraceDat(version=7).write(RECORDS)
     pointer = data[data.index(b"none\0001\0") + 7:][:8]

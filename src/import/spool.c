@@ -16,7 +16,7 @@ static const char *folder(void)
 
 void spool_init(struct spool *spool, uint64_t packed_size)
 {
-	*spool = (struct spool){.allowance = packed_size * SPOOL_MAX_RATIO + SPOOL_GRACE_BYTES};
+	*spool = (struct spool){.allowance = spool_allowance(packed_size)};
 }
 
 int spool_allow(struct spool *spool, size_t size)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "import/spool.h"
+
 /* An option that points to a section has the section's number. */
 enum option {
 	OPTION_DONE = 0,
@@ -47,24 +49,35 @@ static uint64_t offset_of(const struct parser *parser, const uint8_t *at)
 	return at - parser->container->import->file.bytes;
 }
 
-/* Gives `code`, with a message if it is a failure. */
-static int check(struct parser *parser, int code, const char *what, uint64_t offset)
+int container_check(const struct container *container, int code, const char *what, uint64_t offset,
+		    struct error *err)
 {
-	if (code == -ENOMEM)
-		return error_memory(parser->err);
-	if (code == -E2BIG)
-		return error_set(parser->err, code,
-				 "offset %" PRIu64 ": more than %d tracing instances or %d buffers",
-				 offset, MAX_INSTANCES, CONTAINER_MAX_RINGS);
-	if (code == -EBADMSG)
-		return error_set(parser->err, code,
-				 "offset %" PRIu64 " of %zu: %s is damaged or cut short", offset,
-				 parser->container->import->file.size, what);
+	switch (code) {
+	case -ENOMEM:
+		return error_memory(err);
+	case -E2BIG:
+		return error_set(err, code,
+				 "offset %" PRIu64 ": more than %d instances or %d buffers", offset,
+				 MAX_INSTANCES, CONTAINER_MAX_RINGS);
+	case -EFBIG:
+		return error_set(
+			err, code,
+			"offset %" PRIu64
+			": it unpacks to more than %d times its size, or to %d MiB at a time",
+			offset, SPOOL_MAX_RATIO, CONTAINER_MAX_HELD_BYTES >> 20);
+	case -EBADMSG:
+		return error_set(err, code, "offset %" PRIu64 " of %zu: %s is damaged or cut short",
+				 offset, container->import->file.size, what);
+	}
 	return code;
 }
 
-int container_unpack(const struct container *container, struct cursor *in, size_t most,
-		     struct buffer *out)
+static int check(struct parser *parser, int code, const char *what, uint64_t offset)
+{
+	return container_check(parser->container, code, what, offset, parser->err);
+}
+
+int container_unpack(struct container *container, struct cursor *in, struct buffer *out)
 {
 	bool swap = container->preamble.formats.swap;
 	uint32_t packed_size = take_number(in, 4, swap);
@@ -72,9 +85,14 @@ int container_unpack(const struct container *container, struct cursor *in, size_
 	const uint8_t *packed = cursor_take(in, packed_size);
 
 	out->bytes.count = 0;
-	if (in->failed || size > most)
+	if (in->failed || size > CONTAINER_MAX_BLOCK_BYTES)
 		return -EBADMSG;
+	if (size > container->allowance || container->held > CONTAINER_MAX_HELD_BYTES)
+		return -EFBIG;
+	container->allowance -= size;
+	container->held -= out->bytes.capacity;
 	uint8_t *room = buffer_room(out, size);
+	container->held += out->bytes.capacity;
 	if (!room)
 		return -ENOMEM;
 
@@ -241,8 +259,7 @@ static int read_section(struct parser *parser, unsigned id, uint64_t offset, str
 	if (compressed < 0 || in.failed)
 		return -EBADMSG;
 	if (compressed) {
-		TRY(container_unpack(parser->container, content, CONTAINER_MAX_SECTION_BYTES,
-				     &parser->unpacked));
+		TRY(container_unpack(parser->container, content, &parser->unpacked));
 		*content = cursor_over(parser->unpacked.bytes.items, parser->unpacked.bytes.count);
 	}
 	return 0;
@@ -328,7 +345,8 @@ static int read_v7(struct parser *parser, struct cursor *in)
 
 int container_open(struct container *container, struct import *import, struct error *err)
 {
-	*container = (struct container){.import = import};
+	*container = (struct container){.import = import,
+					.allowance = spool_allowance(import->file.size)};
 	CLEANUP(parser_free) struct parser parser = {.container = container, .err = err};
 	struct preamble *preamble = &container->preamble;
 	struct cursor in = container_from(container, 0);

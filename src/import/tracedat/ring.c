@@ -40,14 +40,14 @@ static int damaged(struct ring *ring, const uint8_t *at, const char *problem)
 
 static int unpack_chunk(struct ring *ring)
 {
-	const struct container *container = ring->group->container;
+	struct container *container = ring->group->container;
 	const uint8_t *start = ring->stored.at;
 
 	ring->chunk_offset = start - container->import->file.bytes;
 	ring->chunks_left--;
-	int rc = container_unpack(container, &ring->stored, ring->group->chunk_limit, &ring->chunk);
+	int rc = container_unpack(container, &ring->stored, &ring->chunk);
 	if (rc == -EBADMSG)
-		return damaged(ring, NULL, "has a compressed chunk that is damaged or too large");
+		return damaged(ring, NULL, "has a compressed chunk that is damaged or cut short");
 	TRY(rc);
 	container->import->done += ring->stored.at - start;
 	ring->pages = cursor_over(ring->chunk.bytes.items, ring->chunk.bytes.count);
@@ -196,8 +196,9 @@ static int ring_fill(struct merge_source *source, struct event *events, int room
 	if (ring->ended)
 		return 0;
 	int rc = decode_some(ring, events, &next, room);
-	if (rc == -ENOMEM)
-		return error_memory(err);
+	if (rc == -ENOMEM || rc == -EFBIG)
+		return container_check(ring->group->container, rc, "a chunk", ring->chunk_offset,
+				       err);
 	ring->ended = rc < 0;
 	if (ring->ended && ring->begun)
 		*next++ = ring_event(ring, rc == -ENODATA ? EVENT_MARK : EVENT_CPU_END);

@@ -10,7 +10,6 @@ struct ring_group {
 	struct container *container;
 	/* If two instances record one tracepoint, the first to show it on a CPU is read there. */
 	struct map readers;
-	size_t chunk_limit; /* The bytes that one ring may unpack at a time. */
 };
 
 struct ring {

@@ -4,12 +4,6 @@
 
 #include "import/tracedat/ring.h"
 
-enum {
-	/* trace-cmd packs ten pages into a chunk, and each ring holds one chunk at a time. */
-	ALL_CHUNKS_BYTES = 64 << 20,
-	LEAST_CHUNK_LIMIT = 640 << 10,
-};
-
 struct reader {
 	struct container container;
 	struct ring_group group;
@@ -76,7 +70,6 @@ static int tracedat_read(struct import *import, struct error *err)
 
 	size_t count = container->rings.count;
 	reader.group.container = container;
-	reader.group.chunk_limit = MAX(ALL_CHUNKS_BYTES / count, LEAST_CHUNK_LIMIT);
 	if (vector_reserve(&reader.rings, count) < 0 || vector_reserve(&reader.sources, count) < 0)
 		return error_memory(err);
 	VECTOR_EACH(extent, &container->rings) {

@@ -175,7 +175,7 @@ def comm(tid: int) -> bytes:
 
 
 def write_trace(folder: Path, dump: Recording, period: Recording, periods: int) -> Path:
-    folder.mkdir()
+    folder.mkdir(parents=True)
     (folder / "metadata").write_text(PREAMBLE + "".join(
         f'event {{ name = "{name}"; id = {IDS[name]}; stream_id = 0; '
         f"fields := struct {{ {' '.join(map(declare, fields.split()))} }}; }};\n"
@@ -196,12 +196,13 @@ def write_trace(folder: Path, dump: Recording, period: Recording, periods: int) 
 
 
 def generate(scratch: Path) -> tuple[Path, Path]:
+    """lttng-cputop needs the folders to be named kernel."""
     dump, period = Recording(), Recording()
     dump.dump_state()
     period.time = dump.time
     period.work()
-    return (write_trace(scratch / "small", dump, period, 1),
-            write_trace(scratch / "large", dump, period, 20))
+    return (write_trace(scratch / "small/kernel", dump, period, 1),
+            write_trace(scratch / "large/kernel", dump, period, 20))
 
 
 def run(scratch: Path) -> Iterator[Figure]:

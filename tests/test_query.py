@@ -332,7 +332,8 @@ def test_a_stream_carries_its_own_definitions(totup, store):
         stream.add("moved", source, target, 0, amount)
     stream.cover(0, S)
     stream.close()
-    assert [list(row.values()) for row in totup.csv("query", "moved", "--by", "to.region,shop")] == [
+    rows = totup.csv("query", "moved", "--by", "to.region,shop")
+    assert [list(row.values()) for row in rows] == [
         ["south", "b", "300"], ["south", "a", "20"], ["north", "a", "1"]]
     assert totup.json("metrics", "moved")[0]["dimensions"] == (
         "pool, host, region, to.region, shop, to.shop")

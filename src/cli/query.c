@@ -121,23 +121,30 @@ static int read_arguments(const struct command *command, int argc, char **argv,
 	return 0;
 }
 
+/* Where there is no data to read, a mistake in the query is still the better thing to report. */
+static int mistake_first(struct request *request, int failure, struct error *err)
+{
+	CLEANUP(answer_drop) struct answer *answer = NULL;
+	struct error mistake;
+
+	int rc = query_run(store_reader_source(request->source.reader), &request->query, &answer,
+			   &mistake);
+	if (rc == 0 || !mistake.usage)
+		return failure;
+	*err = mistake;
+	return rc;
+}
+
 static int run(const struct command *command, int argc, char **argv, struct error *err)
 {
 	CLEANUP(request_free) struct request request = {0};
 	CLEANUP(answer_drop) struct answer *answer = NULL;
-	struct error opening;
 
 	TRY(read_arguments(command, argc, argv, &request, err));
-	/* A mistake in the query comes first, so it runs even on a store that did not open. */
-	int opened = cli_source_open(&request.source, false, &opening);
-	int rc = request.source.reader ? query_run(store_reader_source(request.source.reader),
-						   &request.query, &answer, err)
-				       : 0;
-	if (opened < 0 && !(rc < 0 && err->usage)) {
-		*err = opening;
-		return opened;
-	}
-	TRY(rc);
+	int opened = cli_source_open(&request.source, false, err);
+	if (opened < 0)
+		return request.source.reader ? mistake_first(&request, opened, err) : opened;
+	TRY(query_run(store_reader_source(request.source.reader), &request.query, &answer, err));
 
 	TRY(render_answer(stdout, request.format, answer, err));
 	cli_say_notes(&answer->notes);

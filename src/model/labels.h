@@ -54,7 +54,7 @@ int labels_tell_apart(struct labels *labels, const bool *used);
 size_t labels_count(const struct labels *labels);
 
 /* The raw bytes of a label; "" for LABEL_UNKNOWN, and NULL if memory ran out. */
-const char *labels_text(struct labels *labels, uint32_t label);
+const char *labels_text(struct labels *labels, uint32_t id);
 int labels_compare(struct labels *labels, uint32_t left, uint32_t right);
 /* Whether the label fits a glob: 1, 0 or -ENOMEM. */
 int labels_match(struct labels *labels, uint32_t label, const char *glob);

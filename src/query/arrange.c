@@ -117,14 +117,14 @@ static int add_subtree(struct arranger *arranger, uint32_t slot, uint32_t depth)
 	/* What the source itself merged stands last, and takes no place among the top. */
 	keyed_vector *list = &arranger->children[depth];
 	size_t ranked = 0;
-	for (uint32_t child = arranger->first_child[slot]; child;
-	     child = arranger->next_sibling[child]) {
+	uint32_t child = arranger->first_child[slot];
+	do {
 		TRY(vector_reserve(list, ranked + 2));
 		if (UNLIKELY(arranger->nodes[child].label == LABEL_OTHER))
 			merged = child;
 		else
 			list->items[ranked++].value = child;
-	}
+	} while ((child = arranger->next_sibling[child]));
 	struct keyed *children = list->items;
 	size_t count = ranked + !!merged;
 	children[ranked].value = merged;

@@ -92,7 +92,7 @@ struct answer {
 /* The source must outlive the answer. A wrong query is a usage error that says what would work. */
 int query_run(struct source *source, const struct query *query, struct answer **out,
 	      struct error *err);
-void answer_drop(struct answer **answer);
+void answer_drop(struct answer **pointer);
 
 static inline const long double *answer_values(const struct answer *answer, size_t row)
 {

@@ -40,7 +40,7 @@ static const char *label_field(struct flat *flat, size_t dimension, uint32_t lab
 
 	if (label == LABEL_UNKNOWN)
 		return flat->syntax->unknown;
-	if (vector_extend(&flat->fields[dimension], labels_count(labels)) < 0)
+	if (vector_extend(&flat->fields[dimension], (size_t)label + 1) < 0)
 		return NULL;
 	const char **field = &flat->fields[dimension].items[label];
 	if (!*field) {
@@ -93,7 +93,7 @@ static bool is_gap(const struct answer *answer, size_t row)
 int flat_write(FILE *out, struct answer *answer, const struct flat_syntax *syntax)
 {
 	CLEANUP(flat_free) struct flat flat = {.out = out, .answer = answer, .syntax = syntax};
-	uint32_t labels[SCAN_MAX_DIMENSIONS];
+	uint32_t labels[SCAN_MAX_DIMENSIONS] = {0};
 	size_t dimensions = answer->groups.depth;
 
 	for (size_t i = 0; i < answer->rows.count; i++) {

@@ -27,8 +27,8 @@ struct record_column {
 
 struct field {
 	const char *text;   /* NULL is unknown. Beside a number, it stands for it in a table. */
-	long double number; /* NaN is unknown. */
 	bool wall;	    /* Whether an instant is a wall time. */
+	long double number; /* NaN is unknown. */
 };
 
 enum {

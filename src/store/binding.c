@@ -216,13 +216,13 @@ static int find_groups(struct binding *binding, const uint32_t *tuples, size_t c
 int binding_groups(struct binding *binding, const uint32_t *tuples, size_t count, uint32_t *out,
 		   struct error *err)
 {
-	uint32_t unknown[PARTS_AT_ONCE], found[PARTS_AT_ONCE];
-	size_t unknowns = 0;
 
 	binding->lookups += count;
 	if (binding->lookups <= binding->tuples->rows)
 		return find_groups(binding, tuples, count, out, err);
 
+	uint32_t unknown[PARTS_AT_ONCE] = {0}, found[PARTS_AT_ONCE];
+	size_t unknowns = 0;
 	uint32_t *groups = binding->groups =
 		binding->groups ?: calloc(binding->tuples->rows, sizeof(*groups));
 	if (!groups)

@@ -153,9 +153,8 @@ static int add_file(const struct visit *visit, const char *path, const struct se
 	/* Of two copies, one may be a log that was read before its last ticks. */
 	struct segment **known = &reader->by_name.items[index];
 	if (!*known || (*known)->covered_ns < segment->covered_ns) {
-		struct segment *replaced = *known;
-		*known = segment;
-		segment = replaced;
+		segment_drop(known);
+		*known = TAKE(segment);
 	}
 	return 0;
 }

@@ -18,7 +18,7 @@ int store_reader_new(struct store_reader **out, struct error *err);
 int store_reader_add(struct store_reader *reader, const char *path, const struct stream_id *only,
 		     struct error *err);
 struct source *store_reader_source(struct store_reader *reader);
-void store_reader_drop(struct store_reader **reader);
+void store_reader_drop(struct store_reader **pointer);
 
 struct stream_summary {
 	struct stream_id id;

@@ -49,7 +49,7 @@ struct segment {
 
 /* Reads the directory of a segment whose `bytes` and `size` are set. */
 int segment_load(struct segment *segment, struct schema_cache *cache, struct error *err);
-void segment_drop(struct segment **segment);
+void segment_drop(struct segment **pointer);
 void schema_cache_free(struct schema_cache *cache);
 
 int segment_block(const struct segment *segment, const struct block_ref *block, struct cursor *out,

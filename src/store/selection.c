@@ -17,7 +17,7 @@ int selection_init(struct selection *selection, const struct schema *schema,
 
 	*selection = (struct selection){.request = request, .depth = groups ? groups->depth : 0};
 	TRY(vector_reserve(facets, selection->depth + request->filter_count));
-	for (size_t i = 0; i < selection->depth; i++)
+	for (size_t i = 0; groups && i < groups->depth; i++)
 		facets->items[facets->count++] =
 			(struct facet){.name = groups->dimensions[i], .labels = &groups->labels[i]};
 

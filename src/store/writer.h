@@ -29,7 +29,7 @@ void store_writer_set_id(struct store_writer *writer, const struct stream_id *id
 /* Seals the stream. Gives 1 if the store already had it. */
 int store_writer_finish(struct store_writer *writer, struct error *err);
 /* Frees the writer and clears the pointer. An unfinished batch stream is discarded. */
-void store_writer_drop(struct store_writer **writer);
+void store_writer_drop(struct store_writer **pointer);
 
 /* Whether the store holds a finished batch stream with this id. */
 bool store_has_batch(const char *path, const struct stream_id *id);

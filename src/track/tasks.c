@@ -174,9 +174,11 @@ void thread_join(struct tracker *tracker, struct thread *thread, int32_t pid, in
 
 void thread_free(struct tracker *tracker, struct thread *thread)
 {
-	if (!thread->grouped && thread->cpu)
+	bool has_rows = thread->process->resource.memo.epoch;
+
+	if (!thread->grouped && has_rows)
 		tracker->doubts |= DOUBT_PROCESSES;
-	if (!thread->process->led && !thread->process->full_name && thread->cpu)
+	if (!thread->process->led && !thread->process->full_name && has_rows)
 		tracker->doubts |= DOUBT_LEADERS;
 	call_forget(tracker, thread);
 	table_release(&tracker->budget, thread->own_files);

@@ -154,8 +154,11 @@ static inline int32_t subject_of(const struct event *event)
 	return event->type == EVENT_SWITCH ? event->change.next_tid : event->wake.tid;
 }
 
-/* The sink's work between batches leaves few threads in the cache, so fetch them in two steps. */
-static inline void prefetch(const struct tracker *tracker, const struct event *event)
+/*
+ * The sink's work between batches leaves few threads in the cache, so they are fetched in two
+ * steps. Unless this is inlined first, gcc drops it for having no effect.
+ */
+__attribute__((always_inline)) static inline void prefetch(const struct tracker *tracker, const struct event *event)
 {
 	const struct map *threads = &tracker->threads;
 

@@ -2,7 +2,7 @@
 from dataclasses import dataclass, field
 
 DIALECTS = ["tracefs", "tgid", "bare", "latency", "short", "raw", "perf", "html", "atrace"]
-RAW_STATES = {"R": 0, "R+": 256, "S": 1, "D": 2, "Z": 32}
+RAW_STATES = {"R": 0, "R+": 256, "S": 1, "D": 2, "Z": 32, "P": 512}
 
 
 @dataclass(eq=False)

@@ -128,6 +128,26 @@ def test_damage_is_placed_and_the_rest_kept(totup, tmp_path, last_line, cause):
         assert cause in totup("query", "cpu.time", "--trace", tmp_path / "trace").stderr
 
 
+def test_a_hole_breaks_every_cpus_chain(totup, tmp_path):
+    text = Text("tracefs")
+    for time, cpu, tid in (0, 0, 1), (0, 1, 2), (10, 0, 3), (20, 0, 1), (30, 0, 0), (30, 1, 0):
+        text.switch(time, cpu, Task(tid, "a"))
+    text.lines[2:4] = ["\0" * 300]
+    assert totals(totup, "cpu.time", "tid", "--trace", text.save(tmp_path / "trace")) == {
+        "(unattributed)": 60_000}
+
+
+@pytest.mark.parametrize("form", [["-t"], ["-t", "-R"], ["-t", "-N"], ["-t", "-l"]], ids="".join)
+def test_trace_cmds_reports_agree_with_their_file(totup, shared, tmp_path, form):
+    trace = shared / "traces" / "tracedat" / "lisa-rtapp" / "trace.dat"
+    with open(tmp_path / "report", "w") as report:
+        subprocess.run(["trace-cmd", "report", *form, "-i", trace], stdout=report, check=True)
+    assert totup("import", tmp_path / "report", "--store", tmp_path / "store").stderr == ""
+    for metric in "cpu.time", "cpu.switches":
+        assert (totals(totup, metric, "cpu,thread", "--store", tmp_path / "store")
+                == totals(totup, metric, "cpu,thread", "--trace", trace))
+
+
 @pytest.mark.parametrize("pack", [gzip.compress, zstd])
 def test_compressed_data_that_is_cut_short(totup, tmp_path, trace, sample, pack):
     packed = pack(sample[0])
@@ -140,6 +160,7 @@ def test_compressed_data_that_is_cut_short(totup, tmp_path, trace, sample, pack)
 @pytest.mark.parametrize("content, cause", [
     (b"", "empty"), (b"Dear reader,\n" * 9, "not a kernel trace"), (bytes(257) + b"ustar", "tar archive"),
     (b"# tracer: nop\n#\n", "is a trace event"), (b"\x1f\x8b\x08" + bytes(range(99)), "offset"),
+    (b"# tracer: nop\ra-1 [000] 1.5: a: b\r", "carriage returns"),
     (b"a-1 [000] .... 123456789: sched_switch: prev_comm=a\n", "trace_clock")])
 def test_a_refusal_leaves_the_store_alone(totup, tmp_path, trace, content, cause):
     store, bad = tmp_path / "store", tmp_path / "bad"

@@ -228,6 +228,16 @@ def test_preemption_alone_gives_waits(ask):
     assert ask(text, "cpu.wait", "command") == {"a": 20, "b": 5}
 
 
+def test_a_parked_thread_does_not_wait(ask):
+    a, b = Task(1, "a"), Task(2, "b")
+    text = running(a, dialect="raw")
+    text.switch(10, 0, b, "R+")
+    text.switch(30, 0, a, "P")
+    text.wake(90, 0, b, 0)
+    text.switch(95, 0, b)
+    assert ask(text, "cpu.wait", "command") == {"a": 20, "b": 5}
+
+
 def test_threads_that_are_forgotten_keep_their_identity(fast_totup, tmp_path):
     text = running(Task(1, "first"))
     for tid in range(2, 60_000):

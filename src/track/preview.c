@@ -46,7 +46,7 @@ static bool shows_waits(struct tracker *tracker)
 			continue;
 		if (map_get(&asleep, event->change.next_tid))
 			return false;
-		if (event->change.prev_tid && switch_preempts(event))
+		if (event->change.prev_tid && switch_preempts(tracker, event))
 			preempted = true;
 		else if (event->change.prev_tid &&
 			 (event->change.prev_tid < 0 ||

@@ -6,13 +6,16 @@
 /* In prev_state, whose higher bits say only that the thread was preempted. */
 enum {
 	STATE_NOT_RUNNABLE = 0xff,
+	STATE_PARKED = 0x200, /* Before Linux 3.9, this was the bit for preempted. */
 	STATE_DEAD = 0x30,
 	STATE_MAYBE_DEAD = 0xc0, /* In some kernels these mean parked and idle. */
 };
 
-bool switch_preempts(const struct event *event)
+uint16_t sleeping_states(const char *release)
 {
-	return !(event->detail & STATE_NOT_RUNNABLE);
+	bool old = *release && strverscmp(release, "3.9") < 0;
+
+	return STATE_NOT_RUNNABLE | (old ? 0 : STATE_PARKED);
 }
 
 struct cpu *cpu_create(struct tracker *tracker, unsigned number)
@@ -252,7 +255,7 @@ static inline int let_out(struct tracker *tracker, struct cpu *cpu, struct threa
 	if (UNLIKELY(event->detail &
 		     (thread->exiting ? STATE_DEAD | STATE_MAYBE_DEAD : STATE_DEAD))) {
 		id_give_up(tracker, thread->tid, now_ns);
-	} else if (switch_preempts(event) && tracker->tracks_waits) {
+	} else if (switch_preempts(tracker, event) && tracker->tracks_waits) {
 		enter_queue(tracker, thread, cpu, now_ns, THREAD_WAITING);
 		return 1;
 	}

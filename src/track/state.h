@@ -147,6 +147,7 @@ struct tracker {
 	VECTOR(struct cpu *) cpu_list;
 	uint32_t types; /* Bits of the events that the trace has. */
 	bool started;	/* An event has had a time. */
+	uint16_t sleeping_states;
 	bool tracks_waits;
 	bool failed; /* Memory ran out. */
 	unsigned doubts;
@@ -278,7 +279,8 @@ void cpu_begin(struct tracker *tracker, struct cpu *cpu, int64_t now_ns);
 void cpu_end(struct tracker *tracker, struct cpu *cpu, int64_t now_ns, bool trace_ends);
 void cpu_lose(struct tracker *tracker, struct cpu *cpu);
 void cpu_see_head(struct tracker *tracker, struct cpu *cpu, const struct event *event);
-bool switch_preempts(const struct event *event);
+/* The bits of prev_state that say that a thread is not runnable, in that release of Linux. */
+uint16_t sleeping_states(const char *release);
 void cpu_set_current(struct tracker *tracker, struct cpu *cpu, struct thread *thread);
 void on_switch(struct tracker *tracker, struct cpu *cpu, const struct event *event, int64_t now_ns);
 void on_wake(struct tracker *tracker, struct cpu *cpu, const struct event *event, int64_t now_ns);
@@ -286,6 +288,11 @@ void on_wake(struct tracker *tracker, struct cpu *cpu, const struct event *event
 void thread_settle(struct tracker *tracker, struct thread *thread, int64_t now_ns);
 /* Takes a thread out of any run queue, when it is not known to have waited until now. */
 void thread_unqueue(struct tracker *tracker, struct thread *thread, int64_t now_ns);
+
+static inline bool switch_preempts(const struct tracker *tracker, const struct event *event)
+{
+	return !(event->detail & tracker->sleeping_states);
+}
 
 static inline struct cpu *cpu_get(struct tracker *tracker, unsigned number)
 {

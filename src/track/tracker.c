@@ -17,6 +17,7 @@ struct tracker *tracker_new(struct sink *sink, const struct trace_facts *facts)
 		return NULL;
 	tracker->sink = sink;
 	tracker->types = facts->enabled;
+	tracker->sleeping_states = sleeping_states(facts->release);
 	tracker->knows_numbers = call_numbers(facts->machine, tracker->calls);
 	TAILQ_INIT(&tracker->oldest);
 	return tracker;
@@ -158,7 +159,8 @@ static inline int32_t subject_of(const struct event *event)
  * The sink's work between batches leaves few threads in the cache, so they are fetched in two
  * steps. Unless this is inlined first, gcc drops it for having no effect.
  */
-__attribute__((always_inline)) static inline void prefetch(const struct tracker *tracker, const struct event *event)
+__attribute__((always_inline)) static inline void prefetch(const struct tracker *tracker,
+							   const struct event *event)
 {
 	const struct map *threads = &tracker->threads;
 

@@ -39,6 +39,8 @@ struct reader {
 	bool in_message; /* The last event's text may go on over more lines. */
 	int64_t time_ns;
 	unsigned cpu;
+	unsigned cpu_count;
+	bool active[EVENT_MAX_CPUS]; /* Has had events since the last damage. */
 	int64_t cpu_times_ns[EVENT_MAX_CPUS];
 	int32_t named[NAMED_SLOTS];
 	char buffer[BUFFER_BYTES + SCAN_SLACK];
@@ -101,16 +103,33 @@ static int send_loss(struct reader *reader, unsigned cpu, int64_t count, uint32_
 	return feed_send(&reader->import->feed, &event);
 }
 
+static bool has_control(const char *at, const char *end)
+{
+	while (at < end && ((unsigned char)*at >= ' ' || *at == '\t' || *at == '\r'))
+		at++;
+	return at < end;
+}
+
 /* Later lines stand on their own, so reading goes on. `types` is what this one may have been. */
 static int skip_damaged(struct reader *reader, const char *end, uint32_t types)
 {
-	if (end == reader->filled)
+	if (end == reader->filled && reader->ended) {
 		import_damaged(reader->import, NULL, line_offset(reader),
 			       "line %" PRIu64 " is cut short", reader->line);
-	else
-		import_skipped(reader->import, line_offset(reader),
-			       "line %" PRIu64 " is damaged, or in no known form", reader->line);
-	return end == reader->filled ? 0 : send_loss(reader, reader->cpu, 1, types);
+		return 0;
+	}
+	import_skipped(reader->import, line_offset(reader),
+		       "line %" PRIu64 " is damaged, or in no known form", reader->line);
+	if (!has_control(reader->at, end))
+		return send_loss(reader, reader->cpu, 1, types);
+
+	/* Bytes that are not text may have taken the place of any number of lines. */
+	for (unsigned cpu = 0; cpu < reader->cpu_count; cpu++) {
+		if (reader->active[cpu])
+			TRY(send_loss(reader, cpu, EVENT_UNKNOWN, UINT32_MAX));
+		reader->active[cpu] = false;
+	}
+	return 0;
 }
 
 static void read_fact(const char *at, const char *end, const char *label, char *out, size_t size)
@@ -144,13 +163,6 @@ static bool parse_loss(const char *line, const char *end, uint64_t *cpu, uint64_
 	at = scan_literal(at, "LOST ") ?: at;
 	return scan_literal(scan_blanks(scan_digits(at, count) ?: at), "EVENTS") &&
 	       *cpu < EVENT_MAX_CPUS;
-}
-
-static bool has_control(const char *at, const char *end)
-{
-	while (at < end && ((unsigned char)*at >= ' ' || *at == '\t' || *at == '\r'))
-		at++;
-	return at < end;
 }
 
 static int read_other_line(struct reader *reader, const char *line, const char *end)
@@ -263,6 +275,8 @@ static int read_event(struct reader *reader, const struct line_header *header, c
 	reader->events++;
 	reader->time_ns = reader->cpu_times_ns[header->cpu] = header->time_ns;
 	reader->cpu = header->cpu;
+	reader->cpu_count = MAX(reader->cpu_count, header->cpu + 1);
+	reader->active[header->cpu] = true;
 	reader->in_message = format == &reader->ignored;
 
 	struct event *event = feed_slot(feed);
@@ -301,7 +315,7 @@ static int read_lines(struct reader *reader, struct error *err)
 		reader->line += !continued;
 		if (UNLIKELY(continued || end - reader->at > MAX_LINE)) {
 			if (!continued && !reader->html && reader->events)
-				TRY(skip_damaged(reader, reader->at, 0));
+				TRY(skip_damaged(reader, end, 0));
 		} else if (UNLIKELY(*reader->at == '#' ||
 				    !header_parse(reader->at, end, &header))) {
 			TRY(read_other_line(reader, reader->at, end));
@@ -338,6 +352,12 @@ static int read_stream(struct import *import, struct inflow *inflow, struct erro
 	TRY(refill(reader, err));
 	reader->at += scan_literal(reader->at, "\xef\xbb\xbf") ? 3 : 0;
 	reader->html = *reader->at != '#' && is_html(reader->at, reader->filled - reader->at);
+
+	size_t size = reader->filled - reader->at;
+	if (memchr(reader->at, '\r', size) && !memchr(reader->at, '\n', size))
+		return error_set(err, -EBADMSG,
+				 "its lines end in carriage returns alone: pipe it in through `tr "
+				 "'\\r' '\\n'`");
 
 	int status = read_lines(reader, err);
 	map_free(&reader->formats);

@@ -131,6 +131,15 @@ def test_a_rename_splits_the_slice(ask):
     assert ask(text, "cpu.time", "process") == {"new one[1]": 10}
 
 
+def test_renaming_a_leader_splits_its_threads_slices(ask):
+    leader = Task(1, "old")
+    text = running(leader, Task(2, "helper", pid=1))
+    text.event(2, 1, "softirq_entry", "vec=1")
+    text.event(4, 0, "task_rename", "oldcomm=old newcomm=new oom_score_adj=0")
+    text.switch(10, 1, IDLE)
+    assert ask(text, "cpu.time", "command", "--where", "tid=2") == {"old": 4, "new": 6}
+
+
 def test_a_process_is_named_by_its_leader_even_if_that_runs_last(ask):
     text = running(Task(11, "worker", pid=10))
     text.switch(5, 0, IDLE)
@@ -166,6 +175,19 @@ def test_sockets_and_special_descriptors_are_not_files(ask):
     assert ask(text, "file.read_bytes", "file") == {"relative/name": 1000}
     assert ask(text, "net.rx_bytes", "peer") == {"unix": 100, "(unattributed)": 7}
     assert ask(text, "net.tx_bytes", "peer") == {"unix": 1000}
+
+
+def test_closing_all_descriptors_from_one_on(ask):
+    text = running(Task(1, "a"))
+    for fd in range(3, 7):
+        text.call(1, 0, "open", fd, filename=f"/{fd}", flags=0)
+    text.call(2, 0, "close_range", 0, fd=6, max_fd=2**32 - 1, flags=0)
+    text.call(2, 0, "close_range", 0, fd=4, max_fd=2**32 - 1, flags=4)
+    text.call(2, 0, "read", 1, fd=4)
+    text.exec(3, 0, "/b")
+    for fd in range(3, 7):
+        text.call(4, 0, "read", 10, fd=fd)
+    assert ask(text, "file.read_bytes", "file") == {"/3": 10, "/4": 1, "(unattributed)": 30}
 
 
 def test_numbered_calls_need_the_architecture(ask, totup, tmp_path):

@@ -151,12 +151,19 @@ static void close_where(struct fd_budget *budget, struct fd_table *table, uint32
 void table_close_range(struct fd_budget *budget, struct fd_table *table, uint32_t first,
 		       uint32_t last, bool on_exec)
 {
-	if (!on_exec)
+	if (!table)
+		return;
+	if (last - first < table->entries.capacity) {
+		for (uint64_t fd = first; fd <= last; fd++)
+			table_set(budget, &table, fd,
+				  on_exec ? file_hold(table_get(table, fd)) : NULL, true);
+	} else if (on_exec) {
+		for (size_t i = 0; i < table->entries.capacity; i++) {
+			struct map_entry *entry = &table->entries.entries[i];
+			entry->value |= entry->value && entry->key >= first && entry->key <= last;
+		}
+	} else {
 		close_where(budget, table, first, last, 0);
-	for (size_t i = 0; on_exec && table && i < table->entries.capacity; i++) {
-		struct map_entry *entry = &table->entries.entries[i];
-		if (entry->value && entry->key >= first && entry->key <= last)
-			entry->value |= 1;
 	}
 }
 

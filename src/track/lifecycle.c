@@ -100,14 +100,13 @@ void on_fork(struct tracker *tracker, struct cpu *cpu, const struct event *event
 static void rename_now(struct tracker *tracker, struct thread *thread,
 		       const struct event_name *name, int64_t now_ns)
 {
-	struct thread *member;
-
 	if (strncmp(thread->name, name->bytes, sizeof(name->bytes)) == 0)
 		return;
 	thread_settle(tracker, thread, now_ns);
-	if (thread->tid == thread->pid) {
-		LIST_FOREACH(member, &thread->process->threads, in_process)
-		thread_settle(tracker, member, now_ns);
+	if (thread->tid == thread->pid && thread->process->thread_count > 1) {
+		VECTOR_EACH(cpu, &tracker->cpu_list)
+			if ((*cpu)->current && (*cpu)->current->process == thread->process)
+				thread_settle(tracker, (*cpu)->current, now_ns);
 	}
 	thread_rename(tracker, thread, name, now_ns);
 }

@@ -42,17 +42,20 @@ struct cpu *cpu_create(struct tracker *tracker, unsigned number)
 	return tracker->cpus[number] = cpu;
 }
 
-static inline struct tuple *cached_tuple(struct tuple *ways, struct resource *from,
-					 struct resource *to, unsigned way)
-{
-	if (UNLIKELY(ways[way].to != to))
-		ways[way] = (struct tuple){.from = from, .to = to};
-	return &ways[way];
-}
-
 static inline struct tuple *thread_tuple(struct thread *thread, struct cpu *cpu)
 {
-	return cached_tuple(thread->tuples, &thread->resource, &cpu->resource, cpu->way);
+	if (UNLIKELY(thread->tuples[cpu->way].to != &cpu->resource))
+		thread_label(thread, cpu);
+	return &thread->tuples[cpu->way];
+}
+
+static struct tuple *theft_tuple(struct cpu *from, struct cpu *to)
+{
+	struct tuple *tuple = &from->thefts[to->way];
+
+	if (tuple->to != &to->queue.resource)
+		*tuple = (struct tuple){.from = &from->queue.resource, .to = &to->queue.resource};
+	return tuple;
 }
 
 static inline void see_name(struct tracker *tracker, struct thread *thread,
@@ -175,8 +178,7 @@ static void move(struct tracker *tracker, struct thread *thread, struct cpu *to,
 		return;
 	}
 	leave_queue(tracker, thread);
-	sink_add(tracker->sink, METRIC_QUEUE_STOLEN,
-		 cached_tuple(from->thefts, &from->queue.resource, &to->queue.resource, to->way),
+	sink_add(tracker->sink, METRIC_QUEUE_STOLEN, theft_tuple(from, to),
 		 queue_time(&from->queue, now_ns), 1);
 	queue_waited(tracker->sink, &from->queue, thread->queued_ns, now_ns);
 	queue_grow(tracker->sink, &from->queue, now_ns, -1);

@@ -22,10 +22,11 @@ struct process {
 	struct resource resource;
 	unsigned holds;
 	uint64_t serial; /* Of this incarnation, among those of all processes. */
-	LIST_HEAD(, thread) threads;
-	struct fd_table *files; /* NULL until it is needed. */
-	bool led;		/* Its name is its leader's, and not a stand-in. */
-	bool dumped;		/* A state dump has named that table. */
+	unsigned thread_count;
+	LIST_HEAD(, thread) labelled; /* Its threads whose tuples name this incarnation. */
+	struct fd_table *files;	      /* NULL until it is needed. */
+	bool led;		      /* Its name is its leader's, and not a stand-in. */
+	bool dumped;		      /* A state dump has named that table. */
 	struct open_file *directory;
 	struct tuple nameless[2]; /* With an unknown file, and with an unknown peer. */
 	char *full_name;	  /* What the kernel's 15 bytes were cut from. May be NULL. */
@@ -69,6 +70,7 @@ struct thread {
 
 	struct resource resource;
 	struct process *process;
+	bool labelled;
 	LIST_ENTRY(thread) in_process;
 	TAILQ_ENTRY(thread) by_age;
 	int64_t forked_ns;
@@ -237,6 +239,8 @@ void thread_join(struct tracker *tracker, struct thread *thread, int32_t pid, in
 void id_give_up(struct tracker *tracker, int32_t id, int64_t time_ns);
 void process_set_full_name(struct tracker *tracker, struct process *process, const char *text,
 			   size_t size);
+/* Sets the thread's tuple for this CPU. */
+void thread_label(struct thread *thread, struct cpu *cpu);
 void thread_free(struct tracker *tracker, struct thread *thread);
 void process_release(struct tracker *tracker, struct process *process);
 /* The thread in which the event happened; NULL if idle or unknown. */

@@ -3,7 +3,7 @@
 
 enum {
 	/* A trace without exits never gives threads up, so past this the oldest are forgotten. */
-	MAX_THREADS = 40000,
+	MAX_THREADS = 30000,
 };
 
 static bool has_ended(const struct tracker *tracker, int32_t id)
@@ -17,14 +17,31 @@ static uint64_t birth_of(const struct tracker *tracker, int32_t id, int64_t time
 	return has_ended(tracker, id) ? time_ns : tracker->summary.span.start_ns - 1;
 }
 
+void thread_label(struct thread *thread, struct cpu *cpu)
+{
+	thread->tuples[cpu->way] = (struct tuple){.from = &thread->resource, .to = &cpu->resource};
+	if (!thread->labelled)
+		LIST_INSERT_HEAD(&thread->process->labelled, thread, in_process);
+	thread->labelled = true;
+}
+
+static void unlabel(struct thread *thread)
+{
+	if (!thread->labelled)
+		return;
+	LIST_REMOVE(thread, in_process);
+	thread->labelled = false;
+	thread->resource.memo = (struct sink_memo){0};
+	for (size_t i = 0; i < TUPLE_WAYS; i++)
+		thread->tuples[i].to = NULL;
+}
+
 static void relabel_thread(struct thread *thread, int64_t time_ns)
 {
-	thread->resource.memo = (struct sink_memo){0};
+	unlabel(thread);
 	thread->resource.since_ns = time_ns;
 	thread->resource.parent = &thread->process->resource;
 	thread->resource.texts[TEXT_NAME] = *thread->name ? thread->name : NULL;
-	for (size_t i = 0; i < TUPLE_WAYS; i++)
-		thread->tuples[i].to = NULL;
 }
 
 static void relabel_process(struct tracker *tracker, struct process *process, int64_t time_ns)
@@ -42,13 +59,12 @@ static void name_process(struct tracker *tracker, struct process *process, const
 	const char *full = process->full_name;
 	bool was_cut =
 		full && (!*name || (strlen(name) >= EVENT_NAME_SIZE - 1 && strstr(full, name)));
-	struct thread *thread;
 
 	memmove(process->name, name, sizeof(process->name));
 	process->resource.texts[PROCESS_COMMAND] = was_cut ? full : *name ? process->name : NULL;
 	relabel_process(tracker, process, time_ns);
-	LIST_FOREACH(thread, &process->threads, in_process)
-	relabel_thread(thread, time_ns);
+	while (!LIST_EMPTY(&process->labelled))
+		unlabel(LIST_FIRST(&process->labelled));
 }
 
 void process_set_full_name(struct tracker *tracker, struct process *process, const char *text,
@@ -93,7 +109,7 @@ static void enter_process(struct tracker *tracker, struct thread *thread, struct
 	thread->process = process;
 	thread->pid = process->resource.number;
 	process->holds++;
-	LIST_INSERT_HEAD(&process->threads, thread, in_process);
+	process->thread_count++;
 	relabel_thread(thread, time_ns);
 	process->led |= thread->tid == thread->pid && *thread->name;
 	if (*thread->name && (thread->tid == thread->pid || !*process->name))
@@ -104,8 +120,8 @@ static void leave_process(struct tracker *tracker, struct thread *thread)
 {
 	struct process *process = thread->process;
 
-	LIST_REMOVE(thread, in_process);
-	if (LIST_EMPTY(&process->threads)) {
+	unlabel(thread);
+	if (--process->thread_count == 0) {
 		if (map_get_pointer(&tracker->processes, thread->pid) == process)
 			map_remove(&tracker->processes, thread->pid);
 		table_release(&tracker->budget, TAKE(process->files));
@@ -155,8 +171,7 @@ void thread_rename(struct tracker *tracker, struct thread *thread, const struct 
 	/* Until its leader is seen, a process goes by the name of its first thread. */
 	if (thread->tid == thread->pid || !*thread->process->name)
 		name_process(tracker, thread->process, text, time_ns);
-	else
-		relabel_thread(thread, time_ns);
+	relabel_thread(thread, time_ns);
 }
 
 void thread_join(struct tracker *tracker, struct thread *thread, int32_t pid, int64_t time_ns)

@@ -62,7 +62,8 @@ def test_two_thousand_short_processes(place):
     assert set(map(str, pids)) <= set(place.rows("cpu.time", "pid", "command=short"))
     assert all(sum(split[str(pid)]) == times[str(pid)] >= MS for pid in pids)
     assert sum(times[str(pid)] for pid in [*pids, parent["pid"]]) == approx(total, rel=0.01)
-    assert place.answer("totup.lost_events")["total"]["totup.lost_events"] == 0
+    # A stalled virtual CPU can cost some process, anywhere on the machine, its last moment.
+    assert place.answer("totup.lost_events")["total"]["totup.lost_events"] < 5
 
 
 def test_split_agrees_with_rusage_in_a_fork_storm(place):

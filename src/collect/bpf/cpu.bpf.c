@@ -11,6 +11,7 @@
 #include "collect/bpf/report.h"
 
 #define RENAME_GRACE_NS 100000000
+#define LOCK_TRIES 512
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -24,7 +25,7 @@ struct counters {
 
 struct account {
 	/*
-	 * A sweep can meet a hook at the same thread, and neither may wait. The loser can mostly
+	 * A sweep can meet a hook at the same thread, and neither may block. The loser can mostly
 	 * walk away: the winner is taking the very same growth.
 	 */
 	__u32 locked;
@@ -54,6 +55,15 @@ static void count_loss(void)
 static bool lock(struct account *account)
 {
 	return __sync_val_compare_and_swap(&account->locked, 0, 1) == 0;
+}
+
+/* For what has no second chance. It outlasts a sweep's turn on another CPU. */
+static bool lock_patiently(struct account *account)
+{
+	for (int try = 0; try < LOCK_TRIES; try++)
+		if (lock(account))
+			return true;
+	return false;
 }
 
 static void unlock(struct account *account)
@@ -130,7 +140,10 @@ static struct account *get_account(struct task_struct *task, bool inherited)
 	if (!account) {
 		if (!control.start_ns || !(inherited || is_watched(task)))
 			return 0;
+		/* This also fails if a sweep and a hook both try, and the other wins. */
 		account = bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
+		if (!account)
+			account = find_account(task);
 		if (!account) {
 			count_loss();
 			return 0;
@@ -267,7 +280,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *task)
 		return 0;
 
 	struct account *account = find_account(task);
-	if (account && account->open && lock(account)) {
+	if (account && account->open && lock_patiently(account)) {
 		/* The account stays locked, since nothing more can come. */
 		settle(task, account);
 		send(task, &account->report);

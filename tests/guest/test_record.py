@@ -293,32 +293,32 @@ def test_usage_errors(totup, arguments, advice):
 
 
 def test_a_reused_pid_is_two_processes(guest_place):
-    pids = record(guest_place, """
+    reports = record(guest_place, """
         for ms in 100 200; do
             echo 29999 >/proc/sys/kernel/ns_last_pid
-            workload spin $ms pid
+            workload spin $ms report
         done""")
 
-    assert pids == [30000, 30000]
+    assert [report["pid"] for report in reports] == [30000, 30000]
     assert sorted(guest_place.rows("cpu.time", "process", "pid=30000").values()) == [
-        at_least(100 * MS), at_least(200 * MS)]
+        at_least(time_ns) for time_ns in sorted(report["time"] for report in reports)]
 
 
 def test_cpus_that_come_and_go(guest_place):
-    report, = guest_place.lines("""
+    before, after = guest_place.lines("""
         cpus=/sys/devices/system/cpu
         echo 0 >$cpus/cpu5/online
         start_recorder --interval 200ms
         echo 0 >$cpus/cpu2/online
         sleep 1
         echo 1 >$cpus/cpu5/online
-        workload pin 5 spin 1 name late spin 200 report
+        workload pin 5 spin 1 name late report spin 200 report
         echo 1 >$cpus/cpu2/online
         sleep 0.5
         stop_recorder""")
 
     assert guest_place.rows("cpu.time", "node,core,cpu", "command=late") == {
-        ("node1", "core4", "5"): at_least(200 * MS)}
+        ("node1", "core4", "5"): at_least(after["time"] - before["time"])}
     idle = guest_place.rows("cpu.idle", "cpu")
     assert 0 < idle["5"] < idle["7"] - 0.6 * S and 0 < idle["2"] < idle["7"] - 0.6 * S
 

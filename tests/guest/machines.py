@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PRELUDE = (HERE / "prelude.sh").read_text()
-TIMEOUT_S = 300
+TIMEOUT_S = 180
 
 
 class Place:
@@ -108,6 +108,11 @@ class Guest:
 
     def __init__(self, folder, programs, kernel, busybox):
         self.console = folder / "console.log"
+        self.kernel = kernel
+        self.initramfs = pack_initramfs(folder, programs, busybox)
+        self.start()
+
+    def start(self):
         ours, theirs = socket.socketpair()
         with ours, theirs:
             self.qemu = subprocess.Popen([
@@ -120,7 +125,7 @@ class Guest:
                 "-nodefaults", "-display", "none", "-no-reboot",
                 "-serial", f"file:{self.console}",
                 "-chardev", f"socket,id=port,fd={theirs.fileno()}", "-serial", "chardev:port",
-                "-kernel", kernel, "-initrd", pack_initramfs(folder, programs, busybox),
+                "-kernel", self.kernel, "-initrd", self.initramfs,
                 "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests "
                            "tsc=reliable no_timer_check",
             ], stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
@@ -140,7 +145,15 @@ class Guest:
         script = script.encode()
         self.port.write(b"%d\n%s" % (len(script), script))
         self.port.flush()
-        status, out_size, err_size = map(int, self.read_line().split())
+        try:
+            status, out_size, err_size = map(int, self.read_line().split())
+        except (TimeoutError, AssertionError):
+            # This test has failed, but the later ones deserve a machine that works.
+            print(self.console.read_text(errors="replace"))
+            self.close()
+            self.start()
+            self.await_boot()
+            raise
         return status, self.port.read(out_size), self.port.read(err_size)
 
     def close(self):

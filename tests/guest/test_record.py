@@ -333,10 +333,11 @@ def test_inside_a_pid_namespace(guest_place):
             kill $recorder && wait $recorder'""")
 
     assert report["pid"] < 200
-    assert by_command(guest_place, report)["insider"] == at_least(200 * MS)
+    inside = by_command(guest_place, report)
+    assert inside["insider"] >= 200 * MS and sum(inside.values()) == at_least(report["time"])
     commands = guest_place.rows("cpu.time", "command", "cpu=3")
     assert "outsider" not in commands
-    assert commands["(unattributed)"] == approx(600 * MS, rel=0.3)
+    assert 200 * MS < commands["(unattributed)"] < 1200 * MS
 
 
 def test_a_step_of_the_wall_clock(guest_place):

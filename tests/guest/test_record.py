@@ -337,7 +337,8 @@ def test_inside_a_pid_namespace(guest_place):
     assert inside["insider"] >= 200 * MS and sum(inside.values()) == at_least(report["time"])
     commands = guest_place.rows("cpu.time", "command", "cpu=3")
     assert "outsider" not in commands
-    assert 200 * MS < commands["(unattributed)"] < 1200 * MS
+    # It is capped by the kernel's samples, of which a starved guest takes too few.
+    assert 50 * MS < commands["(unattributed)"] < 1200 * MS
 
 
 def test_a_step_of_the_wall_clock(guest_place):

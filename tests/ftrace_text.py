@@ -30,7 +30,8 @@ class Text:
         task = self.running.get(cpu, IDLE)
         stamp = f"{time // 10**6:5}.{time % 10**6:06}"
         return {
-            "tgid": f"{task.name:>16}-{task.tid:<7} ({task.pid or '-' * 7:>7}) [{cpu:03}] d..2. {stamp}",
+            "tgid": f"{task.name:>16}-{task.tid:<7} ({task.pid or '-' * 7:>7}) [{cpu:03}] "
+                    f"d..2. {stamp}",
             "bare": f"{task.name:>16}-{task.tid:<5} [{cpu:03}] {stamp}",
             "latency": f"{task.name:>8.8}-{task.tid:<5} {cpu:3}d..2 {time:4}us+",
             "short": f"{task.name:>16}-{task.tid:<5} [{cpu:03}] {stamp}000",
@@ -38,7 +39,8 @@ class Text:
         }.get(self.dialect, f"{task.name:>16}-{task.tid:<5} [{cpu:03}] dNh3 {stamp}")
 
     def event(self, time, cpu, name, payload):
-        label = {"perf": f"sched:{name}:", "short": f"{name + ':':21}"}.get(self.dialect, name + ":")
+        labels = {"perf": f"sched:{name}:", "short": f"{name + ':':21}"}
+        label = labels.get(self.dialect, name + ":")
         self.lines.append(f"{self.header(time, cpu)}: {label} {payload}")
 
     def switch(self, time, cpu, new, state="S"):

@@ -68,7 +68,8 @@ class Kernel:
         new = self.take(cpu) if self.queues[cpu] else IDLE
         if old is new:
             return
-        state = state or ("R" if old is IDLE else self.chance.choice("S" if new is IDLE else ["S", "D", "R", "R+"]))
+        states = "R" if old is IDLE else "S" if new is IDLE else ["S", "D", "R", "R+"]
+        state = state or self.chance.choice(states)
         self.text.switch(self.time, cpu, new, state)
         self.count("queue.dequeued", f"cpu{cpu}", new is not IDLE)
         if old is not IDLE:
@@ -116,7 +117,8 @@ class Kernel:
 
     def exit(self, cpu, task):
         if len(self.tasks) > 10 and (task.tid != task.pid or self.alone(task)):
-            self.text.event(self.time, cpu, "sched_process_exit", f"comm={task.name} pid={task.tid} prio=120")
+            self.text.event(self.time, cpu, "sched_process_exit",
+                            f"comm={task.name} pid={task.tid} prio=120")
             self.switch(cpu, "Z")
             self.tasks.remove(task)
             self.free_ids.append(task.tid)
@@ -128,7 +130,8 @@ class Kernel:
         fd, flags = min(set(range(99)) - set(task.files)), self.chance.choice([0, O_CLOEXEC])
         if fd < 8 and len(folder) < 60:
             self.text.call(self.time, cpu, "openat", fd, dfd=base, filename=path, flags=flags)
-            task.files[fd] = "/" + posixpath.normpath(posixpath.join(folder, path)).lstrip("/"), flags
+            resolved = posixpath.normpath(posixpath.join(folder, path))
+            task.files[fd] = "/" + resolved.lstrip("/"), flags
 
     def shuffle_descriptors(self, cpu, task):
         fd, other = self.chance.sample(range(8), 2)
@@ -163,12 +166,15 @@ class Kernel:
             self.count(f"file.{verb}_bytes", key, size)
             self.count(f"file.{verb}s", key)
 
+    def trace_request(self, cpu, name, request):
+        self.text.block(self.time, cpu, name, *map(request.get, ("sector", "sectors", "rwbs")))
+
     def submit(self, cpu, task):
         request = {"sector": self.time * 64, "sectors": self.chance.choice([8, 16]), "issued": None,
                    "rwbs": self.chance.choice(["R", "RA", "WS", "FWFS"]), "pid": str(task.pid),
                    "queued": self.time}
         for name in "bio_queue", "rq_insert":
-            self.text.block(self.time, cpu, name, request["sector"], request["sectors"], request["rwbs"])
+            self.trace_request(cpu, name, request)
         self.requests.append(request)
         self.count("queue.enqueued", "8:0")
 
@@ -177,7 +183,7 @@ class Kernel:
             return
         request = self.chance.choice(self.requests)
         name = "rq_complete" if request["issued"] else "rq_issue"
-        self.text.block(self.time, cpu, name, request["sector"], request["sectors"], request["rwbs"])
+        self.trace_request(cpu, name, request)
         if request["issued"]:
             self.count("disk.latency", request["pid"], (self.time - request["issued"]) * 1000)
             self.requests.remove(request)
@@ -191,7 +197,8 @@ class Kernel:
 
     def run(self, steps):
         anywhere = [self.switch] * 6 + [self.wake] * 4 + [self.steal] + [self.serve_disk] * 3
-        in_task = [self.fork, self.exec, self.exit, self.submit, *[self.open, self.shuffle_descriptors, self.transfer] * 3]
+        in_task = [self.fork, self.exec, self.exit, self.submit,
+                   *[self.open, self.shuffle_descriptors, self.transfer] * 3]
         for _ in range(steps):
             self.pass_time()
             cpu = self.chance.choice(list(self.queues))

@@ -48,7 +48,7 @@ WRAPPINGS = {
     "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
     "byte order mark": lambda data: b"\xef\xbb\xbf" + data,
     "no last newline": lambda data: data[:-1],
-    "stack traces": lambda data: data.replace(b"=-1\n", b"=-1\n => schedule_timeout_interruptible\n"),
+    "stack traces": lambda data: data.replace(b"=-1\n", b"=-1\n => schedule_timeout_idle\n"),
 }
 
 
@@ -115,7 +115,8 @@ def two_slices(last_line):
 @pytest.mark.parametrize("last_line, cause", [
     (lambda line: line[:-16], "is cut short"), (lambda line: line[:25], "is cut short"),
     (lambda line: line.replace(" 5.", " 1.") + "\n", "time runs backwards"),
-    (lambda line: "\0\1" * 40 + "\n", "is damaged"), (lambda line: "x" * 300_000 + "\n", "is damaged"),
+    (lambda line: "\0\1" * 40 + "\n", "is damaged"),
+    (lambda line: "x" * 300_000 + "\n", "is damaged"),
     (lambda line: line.replace("next_pid", "n\0xt_pid") + "\n", "is damaged")])
 def test_damage_is_placed_and_the_rest_kept(totup, tmp_path, last_line, cause):
     good, damaged = two_slices(last_line)
@@ -123,15 +124,16 @@ def test_damage_is_placed_and_the_rest_kept(totup, tmp_path, last_line, cause):
     message = totup("import", tmp_path / "trace", "--store", tmp_path / "store").stderr
     assert f"{tmp_path / 'trace'}: " in message and f"offset {len(good)}: " in message
     assert cause in message
-    assert totals(totup, "cpu.time", "tid", "--store", tmp_path / "store") == {"1": 10_000, "2": 20_000}
+    assert totals(totup, "cpu.time", "tid", "--store", tmp_path / "store") == {
+        "1": 10_000, "2": 20_000}
     for _ in "fresh", "cached":
         assert cause in totup("query", "cpu.time", "--trace", tmp_path / "trace").stderr
 
 
 def test_a_hole_breaks_every_cpus_chain(totup, tmp_path):
     text = Text("tracefs")
-    for time, cpu, tid in (0, 0, 1), (0, 1, 2), (10, 0, 3), (20, 0, 1), (30, 0, 0), (30, 1, 0):
-        text.switch(time, cpu, Task(tid, "a"))
+    for micros, cpu, tid in (0, 0, 1), (0, 1, 2), (10, 0, 3), (20, 0, 1), (30, 0, 0), (30, 1, 0):
+        text.switch(micros, cpu, Task(tid, "a"))
     text.lines[2:4] = ["\0" * 300]
     assert totals(totup, "cpu.time", "tid", "--trace", text.save(tmp_path / "trace")) == {
         "(unattributed)": 60_000}
@@ -154,11 +156,13 @@ def test_compressed_data_that_is_cut_short(totup, tmp_path, trace, sample, pack)
     trace.write_bytes(packed[:len(packed) * 3 // 4])
     message = totup("import", trace, "--store", tmp_path / "store").stderr
     assert f"offset {len(packed) * 3 // 4}: the compressed data is cut short" in message
-    assert 0 < sum(cpu_times(totup, "--store", tmp_path / "store").values()) < sum(sample[1].values())
+    kept = cpu_times(totup, "--store", tmp_path / "store")
+    assert 0 < sum(kept.values()) < sum(sample[1].values())
 
 
 @pytest.mark.parametrize("content, cause", [
-    (b"", "empty"), (b"Dear reader,\n" * 9, "not a kernel trace"), (bytes(257) + b"ustar", "tar archive"),
+    (b"", "empty"), (b"Dear reader,\n" * 9, "not a kernel trace"),
+    (bytes(257) + b"ustar", "tar archive"),
     (b"# tracer: nop\n#\n", "is a trace event"), (b"\x1f\x8b\x08" + bytes(range(99)), "offset"),
     (b"# tracer: nop\ra-1 [000] 1.5: a: b\r", "carriage returns"),
     (b"a-1 [000] .... 123456789: sched_switch: prev_comm=a\n", "trace_clock")])
@@ -229,7 +233,8 @@ def test_the_cache_is_bounded_and_shared(fast_totup, tmp_path, sample):
     for trace in traces:
         trace.write_bytes(sample[0])
     with ThreadPoolExecutor(4) as pool:
-        answers = pool.map(lambda trace: cpu_times(fast_totup, "--trace", trace), sorted(traces * 2))
+        answers = pool.map(lambda trace: cpu_times(fast_totup, "--trace", trace),
+                           sorted(traces * 2))
         assert all(answer == sample[1] for answer in answers)
     traces[0].touch()
     cpu_times(fast_totup, "--trace", traces[0])

@@ -4,11 +4,13 @@ import pytest
 from ftrace_text import DIALECTS, IDLE, Task, Text, totals
 from simulated_kernel import CLONE_FILES, CLONE_THREAD, Kernel
 
+AMOUNTS = "read_bytes", "reads", "write_bytes", "writes"
+TIMED = "cpu.time", "cpu.wait", "cpu.idle", "disk.latency", "queue.wait", "queue.busy"
 GROUPINGS = {
     "cpu.time": "pid,tid,cpu", "cpu.time by command": "command", "cpu.idle": "cpu",
     "cpu.wait": "tid", "cpu.switches": "tid,cpu", "queue.stolen": "queue,to.queue",
-    **dict.fromkeys(["file.read_bytes", "file.reads", "file.write_bytes", "file.writes"], "pid,file"),
-    **dict.fromkeys(["disk.read_bytes", "disk.reads", "disk.write_bytes", "disk.writes", "disk.latency"], "pid"),
+    **{f"file.{name}": "pid,file" for name in AMOUNTS},
+    **{f"disk.{name}": "pid" for name in (*AMOUNTS, "latency")},
     **dict.fromkeys(["queue.enqueued", "queue.dequeued", "queue.wait", "queue.busy"], "queue"),
 }
 US = 1000
@@ -19,8 +21,7 @@ def ask(totup, tmp_path):
     """Answers a query on a text, with times in microseconds."""
     def answer(text, metric, by, *options):
         found = totals(totup, metric, by, "--trace", text.save(tmp_path / "trace"), *options)
-        timed = metric in ("cpu.time", "cpu.wait", "cpu.idle", "disk.latency", "queue.wait", "queue.busy")
-        return {key: value / US if timed else value for key, value in found.items()}
+        return {key: value / US if metric in TIMED else value for key, value in found.items()}
     return answer
 
 
@@ -53,7 +54,8 @@ def test_queues_balance_over_any_range(fast_totup, tmp_path):
         entered, taken, stolen = (totals(fast_totup, f"queue.{name}", "queue", *span, *trace)
                                   for name in ("enqueued", "dequeued", "stolen"))
         before, after = (totals(fast_totup, "queue.depth", "queue", "--agg", "max", *trace,
-                                "--since", f"@{time / 1e6 - 1e-9:.9f}", "--until", f"@{time / 1e6:f}")
+                                "--since", f"@{time / 1e6 - 1e-9:.9f}",
+                                "--until", f"@{time / 1e6:f}")
                          for time in (since, until))
         assert len(entered) == 4
         for queue in entered:
@@ -159,7 +161,8 @@ def test_clone_gives_the_flags_where_no_event_does(ask):
     for task in thread, child:
         text.switch(3, 0, task)
         text.call(3, 0, "write", task.tid, fd=3)
-    assert ask(text, "file.write_bytes", "pid,file") == {("1", "/late"): 2, ("3", "(unattributed)"): 3}
+    assert ask(text, "file.write_bytes", "pid,file") == {
+        ("1", "/late"): 2, ("3", "(unattributed)"): 3}
 
 
 def test_sockets_and_special_descriptors_are_not_files(ask):
@@ -190,11 +193,20 @@ def test_closing_all_descriptors_from_one_on(ask):
     assert ask(text, "file.read_bytes", "file") == {"/3": 10, "/4": 1, "(unattributed)": 30}
 
 
+def test_quoted_data_is_not_taken_for_arguments(ask):
+    text = running(Task(1, "a"), dialect="perf")
+    text.call(1, 0, "open", 3, filename='/a", flags: 0, "b', flags=0)
+    text.event(2, 0, "sys_enter_write", 'fd: 3, buf: 0x7f00 (66:64) "fd: 9", count: 5')
+    text.leave(2, 0, "write", 5)
+    assert ask(text, "file.write_bytes", "file") == {'/a", flags: 0, "b': 5}
+
+
 def test_numbered_calls_need_the_architecture(ask, totup, tmp_path):
     text = running(Task(1, "a"), dialect="perf")
     text.event(1, 0, "sys_enter", "NR 63 (3, 7f00, 10, 0, 0, 0)")
     text.event(2, 0, "sys_exit", "NR 63 = 16")
-    assert "architecture" in totup("query", "file.reads", "--trace", text.save(tmp_path / "t")).stderr
+    done = totup("query", "file.reads", "--trace", text.save(tmp_path / "numbers"))
+    assert "architecture" in done.stderr
     text.lines.insert(0, "# arch : aarch64")
     assert ask(text, "file.read_bytes", "pid") == {"1": 16}
 
@@ -267,5 +279,6 @@ def test_threads_that_are_forgotten_keep_their_identity(fast_totup, tmp_path):
     text.switch(60_000, 0, Task(1, "first"))
     text.switch(60_005, 0, IDLE)
     trace = "--trace", text.save(tmp_path / "trace")
-    assert totals(fast_totup, "cpu.time", "thread", "--where", "pid=1", *trace) == {"first[1]": 7 * US}
+    assert totals(fast_totup, "cpu.time", "thread", "--where", "pid=1", *trace) == {
+        "first[1]": 7 * US}
     assert totals(fast_totup, "cpu.time", "cpu", *trace) == {"0": 60_005 * US}

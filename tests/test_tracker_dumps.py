@@ -30,10 +30,12 @@ class Session:
         self.running = tid
 
     def thread(self, tid, pid, name, table=1):
-        self.add("lttng_statedump_process_state", tid=tid, pid=pid, name=name, file_table_address=table)
+        self.add("lttng_statedump_process_state", tid=tid, pid=pid, name=name,
+                 file_table_address=table)
 
     def descriptor(self, fd, filename, flags=0, table=1):
-        self.add("lttng_statedump_file_descriptor", fd=fd, flags=flags, filename=filename, file_table_address=table)
+        self.add("lttng_statedump_file_descriptor", fd=fd, flags=flags, filename=filename,
+                 file_table_address=table)
 
     def call(self, name, result, **arguments):
         self.add(f"syscall_entry_{name}", **arguments)
@@ -85,7 +87,8 @@ def test_dumped_tables_are_shared_until_exec_or_unshare(totup, session):
     session.run(3)
     session.read(3, 8)
     assert totals(totup, "file.read_bytes", "pid,file", *session.save()) == {
-        ("1", "/kept"): 1, ("1", "(unattributed)"): 2, ("2", "/closed-on-exec"): 4, ("3", "/kept"): 8}
+        ("1", "/kept"): 1, ("1", "(unattributed)"): 2, ("2", "/closed-on-exec"): 4,
+        ("3", "/kept"): 8}
 
 
 def test_pipes_and_sockets_in_a_dump(totup, session):

@@ -16,7 +16,7 @@ struct tracker;
 
 /* NULL if memory ran out. The caller describes the origin to the sink before any event. */
 struct tracker *tracker_new(struct sink *sink, const struct trace_facts *facts);
-void tracker_drop(struct tracker **tracker);
+void tracker_drop(struct tracker **owner);
 
 int tracker_push(struct tracker *tracker, const struct event *events, size_t count,
 		 struct error *err);

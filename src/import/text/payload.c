@@ -270,7 +270,8 @@ static bool parse_arguments(const struct tracepoint *tracepoint, const char *at,
 		char field[32] = "";
 		at = scan_word(at);
 		if (at == start || (*at != ':' && *at != '=')) {
-			at++;
+			/* Newer kernels quote what is written, which may look like arguments. */
+			at = (*at == '"' ? (const char *)memrchr(at, '"', end - at) : at) + 1;
 			continue;
 		}
 		memcpy(field, start, MIN((size_t)(at - start), sizeof(field) - 1));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/timetext.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/traces.h"
 #include "store/writer.h"
 
@@ -45,6 +46,7 @@ static int import_one(const struct import_request *request, const struct trace_p
 		.pool = request->pool,
 		.progress = isatty(STDERR_FILENO) ? meter_show : NULL,
 		.context = &meter,
+		.cancelled = &interrupt_signal,
 	};
 	struct import_outcome outcome;
 	struct stream_id id;
@@ -133,6 +135,7 @@ static int import_path(const struct import_request *request, const char *path, s
 	CLEANUP(trace_places_free) struct trace_places places = {0};
 
 	TRY(import_find(path, &places, err));
+	CLEANUP(interrupt_resume) struct interrupt_guard guard = interrupt_defer();
 	return cli_import(request, &places, err);
 }
 

@@ -2,6 +2,7 @@ cli_sources = files(
   'cli.c',
   'import.c',
   'info.c',
+  'interrupt.c',
   'listing.c',
   'main.c',
   'metrics.c',

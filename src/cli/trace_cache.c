@@ -14,7 +14,9 @@
 #include <xxhash.h>
 
 #include "base/arena.h"
+#include "cli/interrupt.h"
 #include "cli/traces.h"
+#include "import/spool.h"
 #include "store/reader.h"
 
 enum {
@@ -190,11 +192,9 @@ int cli_add_trace(struct store_reader *reader, const char *path, struct error *e
 		evict(&arena, cache, entry);
 	}
 
-	const char *temporary = getenv("TMPDIR");
-	const char *folder =
-		(lock >= 0 ? make_folder(&arena, cache, "new") : NULL)
-			?: make_folder(&arena, temporary && *temporary ? temporary : "/var/tmp",
-				       "totup");
+	CLEANUP(interrupt_resume) struct interrupt_guard guard = interrupt_defer();
+	const char *folder = (lock >= 0 ? make_folder(&arena, cache, "new") : NULL)
+				     ?: make_folder(&arena, spool_folder(), "totup");
 	if (!folder)
 		return error_system(
 			err,

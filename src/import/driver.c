@@ -97,7 +97,8 @@ static int unknown_format(struct mapping head, const struct inflow *inflow, stru
 			 "reads (CTF, perf.data, trace.dat, Perfetto, ftrace text)");
 }
 
-static int read_file(struct import *import, bool standard_input, struct error *err)
+static int read_file(struct import *import, const struct import_options *options,
+		     bool standard_input, struct error *err)
 {
 	CLEANUP(fd_close)
 	int fd = standard_input ? dup(STDIN_FILENO) : open(import->path, O_RDONLY | O_CLOEXEC);
@@ -108,7 +109,7 @@ static int read_file(struct import *import, bool standard_input, struct error *e
 		S_ISREG(status.st_mode) && status.st_size > 0 && lseek(fd, 0, SEEK_CUR) == 0;
 
 	CLEANUP(inflow_drop) struct inflow *inflow = NULL;
-	TRY(inflow_open(fd, (struct mapping){0}, &inflow, err));
+	TRY(inflow_open(fd, (struct mapping){0}, options->cancelled, &inflow, err));
 	struct mapping head = inflow_head(inflow);
 	const struct importer *const *importer = importers;
 	while (*importer && !((*importer)->probe && (*importer)->probe(head.bytes, head.size)))
@@ -167,7 +168,7 @@ int import_trace(const struct trace_place *place, const struct import_options *o
 	TRY(feed_open(&import, options, sink, true, err));
 	return conclude(&import,
 			importer ? importer->read(&import, err)
-				 : read_file(&import, standard_input, err),
+				 : read_file(&import, options, standard_input, err),
 			err);
 }
 

@@ -1,6 +1,8 @@
 /* Reads a trace of any format into a sink. */
 #pragma once
 
+#include <signal.h>
+
 #include "import/importer.h"
 #include "track/tracker.h"
 
@@ -10,6 +12,8 @@ struct import_options {
 	/* Optional. Called often, in the caller's thread. `total` is 0 if it is unknown. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
+	/* Optional. Once it is not 0, the import fails with -EINTR. */
+	const volatile sig_atomic_t *cancelled;
 };
 
 struct import_outcome {

@@ -127,9 +127,14 @@ static int start(struct feed_pipe *pipe)
 	pipe->tracker = tracker_new(pipe->sink, &pipe->import->facts);
 	if (!pipe->tracker)
 		return error_memory(&pipe->error);
+	/* Signals are for the caller's thread, which may be waiting for input. */
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
 	/* The work is the same without a second thread. */
 	pipe->threaded =
 		pipe->ring_size > 1 && pthread_create(&pipe->thread, NULL, consume, pipe) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return 0;
 }
 
@@ -144,6 +149,11 @@ static int publish(struct feed_pipe *pipe)
 	int status = pipe->status;
 	pthread_mutex_unlock(&pipe->lock);
 	return status;
+}
+
+static bool is_cancelled(const struct feed_pipe *pipe)
+{
+	return pipe->options->cancelled && *pipe->options->cancelled;
 }
 
 int feed_hand_over(struct feed *feed)
@@ -165,7 +175,7 @@ int feed_hand_over(struct feed *feed)
 	if (pipe->options->progress)
 		pipe->options->progress(pipe->options->context, pipe->import->done,
 					pipe->import->total);
-	return status;
+	return is_cancelled(pipe) ? -EINTR : status;
 }
 
 int feed_open(struct import *import, const struct import_options *options, struct sink *sink,
@@ -207,6 +217,8 @@ static void stop(struct feed_pipe *pipe)
 int feed_blame(struct feed *feed, int status, struct error *err)
 {
 	stop(feed->pipe);
+	if (is_cancelled(feed->pipe))
+		return error_set(err, -EINTR, "interrupted");
 	if (feed->pipe->status == 0)
 		return status;
 	*err = feed->pipe->error;

@@ -13,6 +13,7 @@ enum {
 
 struct inflow {
 	int fd;
+	const volatile sig_atomic_t *cancelled;
 	struct cursor raw;
 	uint64_t raw_total;
 	bool raw_ended;
@@ -29,11 +30,14 @@ struct inflow {
 
 static ssize_t read_raw(struct inflow *inflow, void *out, size_t room, struct error *err)
 {
-	ssize_t got = 0;
+	ssize_t got = inflow->raw_ended ? 0 : -1;
 
-	while (!inflow->raw_ended && (got = read(inflow->fd, out, room)) < 0)
-		if (errno != EINTR)
+	while (got < 0) {
+		if (inflow->cancelled && *inflow->cancelled)
+			return error_set(err, -EINTR, "interrupted");
+		if ((got = read(inflow->fd, out, room)) < 0 && errno != EINTR)
 			return error_system(err, "cannot read");
+	}
 	inflow->raw_ended = got == 0;
 	inflow->raw_total += got;
 	return got;
@@ -126,13 +130,15 @@ static int choose_decoder(struct inflow *inflow, struct error *err)
 	return 0;
 }
 
-int inflow_open(int fd, struct mapping bytes, struct inflow **out, struct error *err)
+int inflow_open(int fd, struct mapping bytes, const volatile sig_atomic_t *cancelled,
+		struct inflow **out, struct error *err)
 {
 	CLEANUP(inflow_drop) struct inflow *inflow = calloc(1, sizeof(*inflow));
 	if (!inflow)
 		return error_memory(err);
 
 	inflow->fd = fd;
+	inflow->cancelled = cancelled;
 	inflow->raw_ended = fd < 0;
 	while (!inflow->raw_ended && inflow->raw_total < IMPORT_PROBE_BYTES)
 		TRY(read_raw(inflow, inflow->chunk + inflow->raw_total,

@@ -1,12 +1,18 @@
 /* Input that is read once from start to end, with gzip, zstd or atrace's deflate undone. */
 #pragma once
 
+#include <signal.h>
+
 #include "import/spool.h"
 
 struct inflow;
 
-/* Borrows the descriptor. If it is negative, the input is `bytes`. */
-int inflow_open(int fd, struct mapping bytes, struct inflow **out, struct error *err);
+/*
+ * Borrows the descriptor. If it is negative, the input is `bytes`. Reading fails once
+ * `*cancelled` is set; that may be NULL.
+ */
+int inflow_open(int fd, struct mapping bytes, const volatile sig_atomic_t *cancelled,
+		struct inflow **out, struct error *err);
 void inflow_drop(struct inflow **inflow);
 
 /* The first IMPORT_PROBE_BYTES, or all if there are fewer. They are still to be read. */

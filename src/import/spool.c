@@ -7,7 +7,7 @@ enum {
 };
 
 /* /tmp is often in memory. */
-static const char *folder(void)
+const char *spool_folder(void)
 {
 	const char *chosen = getenv("TMPDIR");
 
@@ -30,7 +30,7 @@ int spool_allow(struct spool *spool, size_t size)
 static int flush(struct spool *spool)
 {
 	if (!spool->has_file) {
-		spool->fd = open(folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+		spool->fd = open(spool_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 		if (spool->fd < 0)
 			return -errno;
 		spool->has_file = true;
@@ -66,7 +66,7 @@ int spool_finish(struct spool *spool, int status, struct error *err)
 				 SPOOL_MAX_RATIO);
 	if (status < 0)
 		return error_set(err, status, "unpack it in %s, which $TMPDIR can replace: %s",
-				 folder(), strerror(-status));
+				 spool_folder(), strerror(-status));
 	return 0;
 }
 

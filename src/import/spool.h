@@ -28,6 +28,7 @@ static inline uint64_t spool_allowance(uint64_t packed_size)
 	return packed_size * SPOOL_MAX_RATIO + SPOOL_GRACE_BYTES;
 }
 
+const char *spool_folder(void);
 void spool_init(struct spool *spool, uint64_t packed_size);
 /* Counts bytes that were unpacked, whether or not they are kept. Gives -EFBIG past the limit. */
 int spool_allow(struct spool *spool, size_t size);

@@ -2,7 +2,7 @@
 
 enum {
 	/* Each event writes up to about eight rows. */
-	COVER_EVENTS = 1 << 16,
+	COVER_EVENTS = 1 << 14,
 	/* The clocks of CPUs differ by less than this. */
 	DISORDER_NS = 10 * NS_PER_MS,
 	MAX_LOSS = INT32_MAX,

@@ -21,6 +21,12 @@ enum {
 /* A CPU's clock may step back a little. More than this is another trace, or damage. */
 #define MAX_STEP_BACK_NS NS_PER_S
 
+enum listing {
+	LISTING_NONE,
+	LISTING_PROCESSES,
+	LISTING_THREADS,
+};
+
 struct reader {
 	struct import *import;
 	struct inflow *inflow;
@@ -34,6 +40,7 @@ struct reader {
 	char *filled;
 	bool ended;
 	bool html;
+	enum listing listing;
 
 	uint64_t events;
 	bool in_message; /* The last event's text may go on over more lines. */
@@ -165,6 +172,47 @@ static bool parse_loss(const char *line, const char *end, uint64_t *cpu, uint64_
 	       *cpu < EVENT_MAX_CPUS;
 }
 
+static const char *next_column(const char *at)
+{
+	while ((unsigned char)*at > ' ')
+		at++;
+	return scan_blanks(at);
+}
+
+/*
+ * systrace puts two listings from ps before the events: "USER PID PPID VSZ RSS WCHAN PC S NAME" and
+ * "USER PID TID CMD".
+ */
+static int read_listing(struct reader *reader, const char *line, const char *end)
+{
+	struct event event = event_blank(EVENT_THREAD, 0, 0);
+	const char *second = next_column(line);
+	const char *third = next_column(second);
+	const char *name = next_column(third);
+	uint64_t pid, tid;
+
+	if (scan_literal(line, "USER ") && scan_literal(second, "PID "))
+		reader->listing = scan_literal(third, "TID ") ? LISTING_THREADS : LISTING_PROCESSES;
+	else if (memchr(line, '<', end - line) && !is_digit(*second))
+		reader->listing = LISTING_NONE;
+	if (!reader->listing || !scan_digits(second, &pid) || !scan_digits(third, &tid))
+		return 0;
+
+	event.task.pid = pid;
+	event.task.tid = reader->listing == LISTING_THREADS ? tid : pid;
+	if (reader->listing == LISTING_THREADS) {
+		memcpy(event.task.name.bytes, name,
+		       MIN(strcspn(name, "\r\n"), EVENT_NAME_SIZE - 1));
+	} else {
+		for (int column = 3; column < 8; column++)
+			name = next_column(name);
+		/* Kernel threads are in brackets. */
+		event.text_size = *name == '[' ? 0 : MIN(strcspn(name, " \r\n"), EVENT_MAX_TEXT);
+		event.text = event.text_size ? name : NULL;
+	}
+	return feed_send(&reader->import->feed, &event);
+}
+
 static int read_other_line(struct reader *reader, const char *line, const char *end)
 {
 	const char *text = scan_blanks(line);
@@ -174,7 +222,9 @@ static int read_other_line(struct reader *reader, const char *line, const char *
 		return read_comment(reader, text, end);
 	if (parse_loss(line, end, &cpu, &count))
 		return send_loss(reader, cpu, count, UINT32_MAX);
-	if (text == end || *text == '\r' || reader->html || !reader->events)
+	if (reader->html)
+		return read_listing(reader, text, end);
+	if (text == end || *text == '\r' || !reader->events)
 		return 0;
 	/* Stack traces, messages of several lines, and the first part of a name with a newline. */
 	bool expected = *line == '\t' || scan_literal(text, "=> ") || reader->in_message ||
@@ -374,7 +424,7 @@ static int read_bytes(struct import *import, struct error *err)
 {
 	CLEANUP(inflow_drop) struct inflow *inflow = NULL;
 
-	TRY(inflow_open(-1, import->file, &inflow, err));
+	TRY(inflow_open(-1, import->file, NULL, &inflow, err));
 	return read_stream(import, inflow, err);
 }
 

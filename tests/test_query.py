@@ -62,7 +62,8 @@ time,cpu,process,cpu.time,cpu.wait
     assert answer["total"] == {"cpu.time": 105 * S, "cpu.wait": None}
     assert answer["range"] == {"since": "2027-01-02T13:00:00.000000000Z",
                                "until": "2027-01-02T13:05:00.000000000Z"}
-    assert answer["coverage"]["notes"] == ["cpu.wait is unknown: this data does not have it"]
+    assert answer["coverage"]["notes"] == [
+        f"{name} is unknown: this data does not have it" for name in ("cpu.wait", "user")]
 
 
 def test_an_unknown_total_is_still_a_csv_row(totup, three_tuples):
@@ -144,8 +145,15 @@ def test_identities(totup, store):
     assert rows("process", "--until", "+1s") == {"sh[50]": 1}
     for glob in "cc[50]", "cc", "c*[50]":
         assert rows("pid", "--where", f"process={glob}") == {"50": 111}
-    assert rows("pid", "--where", "process=sh*") == {}
+    for glob in "sh*", "c[51]", "c[a-z]x":
+        assert rows("pid", "--where", f"process={glob}") == {}
     assert rows("cpu", "--where", "CPU = cpu0") == {"0": 111}
+
+
+def test_a_pid_in_brackets_is_not_a_set_of_characters(totup, store):
+    steady(totup, store, "python3", 0, S).close()
+    assert totup.json("query", "cpu.time", "--where", "process=python[43]")["total"] == {
+        "cpu.time": 0}
 
 
 def test_names_stay_text(totup, store):
@@ -222,6 +230,7 @@ def test_data_without_a_wall_clock(totup, store):
                                              "host, node, core, cpu"),
     ("query cpu.time --where file=x", "no dimension 'file'"),
     ("query cpu.time --where command", "DIMENSION=GLOB"),
+    ("query cpu.time --where process=cc[5]#2", "--since"),
     ("query cpu.time --by cpu,cpu", "twice"),
     ("query cpu.time --by cpu process", "join lists with commas"),
     ("query cpu.time --since 5m", "type -5m"),

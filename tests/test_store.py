@@ -88,6 +88,8 @@ def test_a_step_of_the_wall_clock_loses_and_doubles_nothing(totup, store):
     stream.close()
     assert totup.csv("query", "cpu.time", "--by", "process") == [
         {"process": "p[7]", "cpu.time": "1000"}]
+    answer = totup.json("query", "cpu.time", "--agg", "rate")
+    assert answer["total"] == {"cpu.time": 100} and "went back" in answer["coverage"]["notes"][0]
 
 
 def test_the_same_store_twice_counts_once(totup, store, tmp_path):
@@ -226,3 +228,45 @@ def test_a_store_is_private_whatever_the_umask(totup, store):
     finally:
         os.umask(previous)
     assert {path.stat().st_mode & 0o777 for path in [store, *store.rglob("*")]} == {0o700, 0o600}
+
+
+def test_a_tick_left_out_at_the_edge_is_a_stated_gap_too(totup, store):
+    steady(totup, store, "run", 0, S, role=RUN, owner=1).close()
+    steady(totup, store, "recorder", S // 2, 3 * S // 2).close()
+    coverage = totup.json("query", "cpu.time")["coverage"]
+    assert coverage["gaps"] == [
+        {"since": "2027-01-02T13:00:00.000000000Z", "until": "2027-01-02T13:00:00.500000000Z"}]
+    assert "left out" in coverage["notes"][0]
+
+
+def test_a_recorders_processes_have_the_task_of_the_run_that_saw_them(totup, store):
+    """The run is in a container with its own host name, and knows births only to 10 ms."""
+    def write(stream, members):
+        for pid, birth, task, amount in members:
+            process = stream.resource({}, ["cc", None, task and "J", task], number=pid, birth=birth)
+            stream.add("cpu.user", process, None, 0, amount)
+        stream.cover(0, S)
+        stream.close()
+
+    write(Stream(totup, store, RUN, "container", owner=1), [(5, 30_000_000, "T", 90)])
+    write(Stream(totup, store), [(5, 33_000_001, None, 100), (5, 900_000_000, None, 20)])
+    assert totup.json("query", "cpu.user", "--by", "job,task")["rows"] == [
+        {"job": "J", "task": "T", "cpu.user": 100}, {"job": None, "task": None, "cpu.user": 20}]
+
+
+def test_what_a_run_could_not_attribute_is_still_its_tasks(totup, store):
+    stream = Stream(totup, store, RUN, owner=1)
+    nobody = stream.resource({}, [None, None, "J", "T"], number=2**64 - 1)
+    stream.add("cpu.user", nobody, None, 0, 70)
+    stream.cover(0, S)
+    stream.close()
+    answer = totup.json("query", "cpu.user", "--by", "task,command,process,pid,unit")
+    assert list(answer["rows"][0].values()) == ["T", *["(unattributed)"] * 4, 70]
+    assert answer["coverage"]["metrics"]["cpu.user"]["unattributed"] == 70
+
+
+def test_a_stalled_recorder_shows_in_the_resolution(totup, store):
+    stream = steady(totup, store, "p", 0, S)
+    stream.cover(S, 6 * S)
+    stream.close()
+    assert totup.json("query", "cpu.time")["coverage"]["resolution_ns"] == 5 * S

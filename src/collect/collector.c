@@ -61,9 +61,15 @@ void collection_charge_process(struct collection *into, struct resource *process
 void collection_top_up(struct collection *into, const struct cpu_usage *least)
 {
 	struct cpu_usage missing = cpu_usage_excess(least, &into->total);
+	/* In a run, nobody's usage is still the task's. */
+	const struct identities *names = &into->identities;
+	struct resource process = {
+		.texts = {[PROCESS_JOB] = names->job, [PROCESS_TASK] = names->task},
+		.number = NUMBER_OF_NOBODY};
+	struct resource thread = {.parent = &process, .number = NUMBER_OF_NOBODY};
 
-	collection_charge_thread(into, NULL, NULL, &missing);
-	collection_charge_process(into, NULL, &missing);
+	collection_charge_thread(into, names->task ? &thread : NULL, NULL, &missing);
+	collection_charge_process(into, names->task ? &process : NULL, &missing);
 }
 
 void collection_close_books(struct collection *into, const struct cpu_usage *least)

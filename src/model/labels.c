@@ -204,11 +204,15 @@ int labels_match(struct labels *labels, uint32_t label, const char *glob)
 	if (labels->def->form != FORM_IDENTITY)
 		return 0;
 
-	const char *escaped = escape_last_bracket(&arena, glob);
+	const char *escaped = escape_last_bracket(&arena, glob), *bracket = strrchr(glob, '[');
 	if (!escaped)
 		return -ENOMEM;
-	return text_matches(&arena, text, escaped)
-		       ?: text_matches(&arena, labels->list.items[label].name ?: "", glob);
+	bool names_pid =
+		bracket && strcmp(bracket + 1 + strspn(bracket + 1, "0123456789*?"), "]") == 0;
+	matches = text_matches(&arena, text, escaped);
+	return matches || names_pid
+		       ? matches
+		       : text_matches(&arena, labels->list.items[label].name ?: "", glob);
 }
 
 void labels_free(struct labels *labels)

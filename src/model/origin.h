@@ -17,6 +17,7 @@ enum {
 
 struct origin {
 	enum role role;
+	bool partial; /* A recorder that cannot name every process gives way to one that can. */
 	/* Each text is empty where it is unknown. */
 	char host[256];
 	char pool[256];

@@ -65,7 +65,8 @@ struct stretch {
 struct cover {
 	struct span span;
 	int64_t resolution_ns;
-	uint32_t host; /* Its label, if the groups have that dimension; else 0. */
+	uint32_t host;	  /* Its label, if the groups have that dimension; else 0. */
+	uint32_t machine; /* Stands for the host and its boot. */
 	enum role role;
 };
 
@@ -110,6 +111,7 @@ struct scan_ops {
 struct scan {
 	const struct scan_ops *ops;
 	struct intern notes;	/* What the data in the range says about this metric. */
+	struct span omitted;	/* Holds the parts of ticks that an overlap made unusable. */
 	uint128_t unattributed; /* How much of a counter's totals so far had no owner. */
 };
 

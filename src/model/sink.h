@@ -38,6 +38,10 @@ struct resource {
 	int64_t since_ns; /* When this incarnation began; 0 will do for the first. */
 };
 
+/* A resource of this number is (unattributed) in all but the texts that it has, such as its task.
+ */
+#define NUMBER_OF_NOBODY UINT64_MAX
+
 /* Stands for what a limit merged. In a tuple, NULL stands for (unattributed). */
 extern struct resource resource_other;
 

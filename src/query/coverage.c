@@ -45,20 +45,42 @@ static struct covered *find_or_add(struct coverage *coverage, size_t step, uint3
 	return covered;
 }
 
+/* Only runs share a machine's time. Its other covers meet only where its wall clock went back. */
+static bool is_other_time(const struct cover *a, const struct cover *b)
+{
+	return a->machine == b->machine && a->role != ROLE_RUN && b->role != ROLE_RUN;
+}
+
 /* Spans come in the order of their starts, so what is new lies past all before. */
-static int add_span(struct coverage *coverage, size_t step, uint32_t host, struct span span)
+static void extend(struct covered *covered, const struct cover *cover, struct span span)
+{
+	if (covered->latest && !is_other_time(covered->latest, cover))
+		span.start_ns = MAX(span.start_ns, covered->reached_ns);
+	if (span_empty(span))
+		return;
+	covered->ns = time_shift(covered->ns, span_length(span));
+	covered->reached_ns = covered->latest ? MAX(covered->reached_ns, span.end_ns) : span.end_ns;
+	covered->latest = cover;
+}
+
+static int add_span(struct coverage *coverage, size_t step, uint32_t host,
+		    const struct cover *cover, struct span span)
 {
 	struct covered *covered = find_or_add(coverage, step, host);
 
 	if (!covered)
 		return -ENOMEM;
-	if (covered->ns)
-		span.start_ns = MAX(span.start_ns, covered->reached_ns);
-	if (!span_empty(span)) {
-		covered->ns += span_length(span);
-		covered->reached_ns = span.end_ns;
-	}
+	extend(covered, cover, span);
 	return 0;
+}
+
+int64_t covers_total_ns(const cover_vector *covers)
+{
+	struct covered covered = {0};
+
+	VECTOR_EACH(cover, covers)
+		extend(&covered, cover, cover->span);
+	return covered.ns;
 }
 
 int coverage_measure(struct coverage *coverage, const cover_vector *covers, struct grid grid)
@@ -77,9 +99,9 @@ int coverage_measure(struct coverage *coverage, const cover_vector *covers, stru
 			if (!cover->resolution_ns)
 				span = span_clip(span, (struct span){grid.edges[step],
 								     grid.edges[step + 1]});
-			TRY(add_span(coverage, step, 0, span));
+			TRY(add_span(coverage, step, 0, cover, span));
 			if (cover->host)
-				TRY(add_span(coverage, step, cover->host, span));
+				TRY(add_span(coverage, step, cover->host, cover, span));
 		}
 	}
 	return 0;
@@ -110,22 +132,35 @@ void coverage_free(struct coverage *coverage)
 	map_free(&coverage->index);
 }
 
-int coverage_describe(const cover_vector *covers, struct answer *answer)
+int coverage_describe(const cover_vector *covers, struct span omitted, struct answer *answer)
 {
 	struct span *range = &answer->range;
 
 	*range = (struct span){0};
+	if (!covers->count)
+		return 0;
+	range->start_ns = range->end_ns = span_hull(omitted, covers->items[0].span).start_ns;
 	VECTOR_EACH(cover, covers) {
 		struct span span = cover->span;
-		if (!span_empty(*range) && span.start_ns > range->end_ns)
+		if (span.start_ns > range->end_ns)
 			TRY(vector_push(&answer->gaps,
 					(struct span){range->end_ns, span.start_ns}));
-		*range = span_hull(*range, span);
-		answer->resolution_ns = MAX(answer->resolution_ns, cover->resolution_ns);
+		range->end_ns = MAX(range->end_ns, span.end_ns);
 		answer->runs_only |= cover->role == ROLE_RUN;
+
+		/* A recorder that was held up leaves a long tick. One that is a little late does
+		 * not count. */
+		bool stretched =
+			cover->resolution_ns && span_length(span) / 3 > cover->resolution_ns / 2;
+		answer->resolution_ns = MAX(answer->resolution_ns,
+					    stretched ? span_length(span) : cover->resolution_ns);
 	}
-	answer->covered_ns = span_length(*range);
-	VECTOR_EACH(gap, &answer->gaps)
-		answer->covered_ns -= span_length(*gap);
+	if (!span_empty(omitted) && omitted.end_ns > range->end_ns) {
+		TRY(vector_push(&answer->gaps, (struct span){range->end_ns, omitted.end_ns}));
+		range->end_ns = omitted.end_ns;
+	}
+	answer->covered_ns = span_length(*range) - answer_gaps_ns(answer);
+	for (size_t i = 0; i < answer->metric_count; i++)
+		answer->covered_ns = MAX(answer->covered_ns, answer->metrics[i].covered_ns);
 	return 0;
 }

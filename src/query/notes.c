@@ -1,5 +1,7 @@
 #include "query/notes.h"
 
+#include <math.h>
+
 static int add(struct answer *answer, const char *text)
 {
 	return text && intern_add(&answer->notes, text, strlen(text)) >= 0 ? 0 : -ENOMEM;
@@ -27,9 +29,66 @@ static int explain_no_data(struct answer *answer, const struct range *range,
 		return NOTE(answer, "the range is empty: --since and --until are the same time");
 	if (!range->has_metrics)
 		return 0;
-	return NOTE(answer, "no data in this range: it lies between '%s' and '%s'",
+	bool within = !span_empty(span_clip(range->asked, range->data));
+	return NOTE(answer, "no data %s '%s' and '%s'; the data runs from '%s' to '%s'",
+		    within ? "starts between" : "between",
+		    instant_local_text(answer->range.start_ns, range->wall, decimals).text,
+		    instant_local_text(answer->range.end_ns, range->wall, decimals).text,
 		    instant_local_text(range->data.start_ns, range->wall, decimals).text,
 		    instant_local_text(range->data.end_ns, range->wall, decimals).text);
+}
+
+static int explain_no_match(struct answer *answer, const struct parsed_query *query)
+{
+	const char *hint = "";
+
+	for (size_t i = 0; i < answer->metric_count; i++)
+		if (!isnan(answer->totals[i]) &&
+		    (answer->totals[i] != 0 || !answer->metrics[i].adds_up))
+			return 0;
+	VECTOR_EACH(filter, &query->filters) {
+		if (filter->glob[0] == '=')
+			hint = ": type one = only";
+		else if (strchr(filter->glob, ','))
+			hint = ": give --where once for each alternative";
+	}
+	return answer->groups.trie.nodes.count > 1
+		       ? 0
+		       : NOTE(answer, "no usage in this range passes the filters%s", hint);
+}
+
+static int explain_time(struct answer *answer, const struct range *range)
+{
+	if (answer->step_ns && answer->step_ns < answer->resolution_ns)
+		TRY(NOTE(answer,
+			 "the step is shorter than the data's ticks of up to %s, each of which "
+			 "counts in the "
+			 "step that holds its start",
+			 duration_text(answer->resolution_ns).text));
+	if (answer->covered_ns > span_length(answer->range) - answer_gaps_ns(answer))
+		TRY(NOTE(
+			answer,
+			"the wall clock went back in this range, so some of its times came twice"));
+	VECTOR_EACH(gap, &answer->gaps)
+		if (!span_empty(span_clip(*gap, range->omitted)))
+			return NOTE(answer, "a tick that another stream saw a part of is left out, "
+					    "lest it count twice; the rest of it is a gap");
+	return 0;
+}
+
+static int explain_unknown_labels(struct answer *answer)
+{
+	for (size_t i = 0; i < answer->groups.depth && answer->rows.count > 1; i++) {
+		bool unknown = false, known = false;
+		VECTOR_EACH(row, &answer->rows) {
+			unknown |= row->depth == i + 1 && row->label == LABEL_UNKNOWN;
+			known |= row->depth == i + 1 && row->label > LABEL_UNKNOWN;
+		}
+		if (unknown && !known)
+			TRY(NOTE(answer, "%s is unknown: this data does not have it",
+				 answer->groups.dimensions[i]));
+	}
+	return 0;
 }
 
 static int explain_metric(struct answer *answer, const struct range *range,
@@ -55,17 +114,11 @@ int notes_explain(struct answer *answer, const struct range *range,
 	if (!answer->covered_ns)
 		return explain_no_data(answer, range, query);
 
-	if (answer->step_ns && answer->step_ns < answer->resolution_ns)
-		TRY(NOTE(answer,
-			 "the step is shorter than the data's ticks of %s, each of which counts in "
-			 "the "
-			 "step that holds its start",
-			 duration_text(answer->resolution_ns).text));
+	TRY(explain_time(answer, range));
+	TRY(explain_unknown_labels(answer));
 	if (answer->lost_events)
 		TRY(NOTE(answer, "at least %llu event%s lost in this range",
 			 (unsigned long long)answer->lost_events,
 			 answer->lost_events == 1 ? " was" : "s were"));
-	if (query->filters.count && answer->groups.depth && answer->groups.trie.nodes.count <= 1)
-		TRY(NOTE(answer, "nothing in this range passes the filters"));
-	return 0;
+	return query->filters.count ? explain_no_match(answer, query) : 0;
 }

@@ -1,6 +1,7 @@
 #include "query/parse.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -147,7 +148,7 @@ static int parse_filter(const struct schema *schema, const char *text, struct pa
 			struct answer *answer, struct error *err)
 {
 	const char *equals = strchr(text, '=');
-	struct dimension_path path;
+	struct dimension_path path = {0};
 
 	if (!equals || equals == text)
 		return error_usage(
@@ -164,6 +165,13 @@ static int parse_filter(const struct schema *schema, const char *text, struct pa
 	if (!filter.dimension)
 		return error_memory(err);
 	TRY(check_dimension(schema, answer, filter.dimension, &path, err));
+	if (path.def && path.def->form == FORM_IDENTITY &&
+	    fnmatch("*]#[0-9]*", filter.glob, 0) == 0)
+		return error_usage(
+			err,
+			"cannot filter by '%s': the number after # holds for one answer only; "
+			"leave it out, and choose with --since, --until or --where host=NAME",
+			filter.glob);
 	if (out->filters.count == SCAN_MAX_FILTERS)
 		return error_usage(err, "a query takes at most %d filters", SCAN_MAX_FILTERS);
 	return vector_push(&out->filters, filter) < 0 ? error_memory(err) : 0;

@@ -78,7 +78,10 @@ static int open_scans(struct run *run, struct error *err)
 	VECTOR_EACH(reading, &run->readings) {
 		reading->request.range = run->range.asked;
 		TRY(run->source->ops->open(run->source, &reading->request, &reading->scan, err));
+		run->range.omitted = span_hull(run->range.omitted, reading->scan->omitted);
 		TRY(covers_read(reading->scan, run->range.asked, &reading->covers, err));
+		answer->metrics[reading - run->readings.items].covered_ns =
+			covers_total_ns(&reading->covers);
 		if (notes_copy(answer, &reading->scan->notes) < 0 ||
 		    vector_reserve(&all, all.count + reading->covers.count) < 0)
 			return error_memory(err);
@@ -87,7 +90,7 @@ static int open_scans(struct run *run, struct error *err)
 			starts = span_hull(starts, cover_anchor(cover));
 		}
 	}
-	if (covers_sort(&all) < 0 || coverage_describe(&all, answer) < 0)
+	if (covers_sort(&all) < 0 || coverage_describe(&all, run->range.omitted, answer) < 0)
 		return error_memory(err);
 	if (!answer->covered_ns) {
 		struct span asked = run->range.asked, data = run->range.data;
@@ -134,7 +137,6 @@ static int read_whole_range(struct run *run, struct error *err)
 		struct answer_metric *metric = &answer->metrics[i];
 		const struct tally *tally = &run->tallies.items[i];
 		answer->totals[i] = tally_value(tally, 0);
-		metric->covered_ns = MIN(coverage_ns(&tally->coverage, 0, 0), answer->covered_ns);
 		metric->unattributed = metric->def->type == TYPE_COUNTER && metric->covered_ns
 					       ? (long double)tally->scan->unattributed
 					       : NAN;

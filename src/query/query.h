@@ -110,3 +110,12 @@ static inline int64_t answer_step_ns(const struct answer *answer, const struct a
 {
 	return (int64_t)(answer->first_step_ns + (int128_t)row->step * answer->step_ns);
 }
+
+static inline int64_t answer_gaps_ns(const struct answer *answer)
+{
+	int64_t total_ns = 0;
+
+	VECTOR_EACH(gap, &answer->gaps)
+		total_ns += span_length(*gap);
+	return total_ns;
+}

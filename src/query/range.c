@@ -127,15 +127,17 @@ int range_resolve(const struct parsed_query *query, const stretch_vector *stretc
 static int64_t step_anchor(const struct parsed_query *query, struct span asked, struct span starts,
 			   const struct answer *answer)
 {
-	time_t start = floor_div(starts.start_ns, NS_PER_S);
-	struct tm local;
+	int64_t midnight_ns = 0;
+	struct error ignored;
 
 	if (query->since.given &&
 	    (query->since.instant.base != INSTANT_FROM_NOW || !answer->resolution_ns))
 		return asked.start_ns;
 	if (!answer->resolution_ns)
 		return starts.start_ns;
-	return answer->wall && localtime_r(&start, &local) ? -local.tm_gmtoff * NS_PER_S : 0;
+	if (answer->wall)
+		time_of_day_on(0, starts.start_ns, 0, &midnight_ns, &ignored);
+	return midnight_ns;
 }
 
 int range_divide(const struct parsed_query *query, struct span asked, struct span starts,

@@ -4,8 +4,9 @@
 #include "query/parse.h"
 
 struct range {
-	struct span asked; /* An open end reaches to the limit of time. */
-	struct span data;  /* Where the metrics are, or else any data. May be empty. */
+	struct span asked;   /* An open end reaches to the limit of time. */
+	struct span data;    /* Where the metrics are, or else any data. May be empty. */
+	struct span omitted; /* As in struct scan. */
 	bool has_metrics;
 	bool wall;
 };

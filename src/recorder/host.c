@@ -2,9 +2,13 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "collect/proc/tasks.h"
+
+/* The inode of the pid namespace that holds all others; the kernel fixes it. */
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
 const char *host_root(void)
 {
@@ -29,6 +33,10 @@ void host_identify(int root, struct origin *origin)
 	if (!read_line(root, "proc/sys/kernel/hostname", origin->host, sizeof(origin->host)))
 		gethostname(origin->host, sizeof(origin->host) - 1);
 	read_line(root, "proc/sys/kernel/random/boot_id", origin->boot, sizeof(origin->boot));
+
+	struct stat namespace;
+	origin->partial |= stat("/proc/self/ns/pid", &namespace) == 0 &&
+			   namespace.st_ino != FIRST_PID_NAMESPACE;
 }
 
 void host_trace_ancestry(struct origin *origin)

@@ -27,8 +27,7 @@ void render_coverage(FILE *out, const struct answer *answer)
 	if (answer->runs_only)
 		at = stpcpy(at, " (runs only)");
 	if (answer->gaps.count)
-		at += sprintf(at, ", %s in %zu gap%s",
-			      duration_text(span_length(answer->range) - answer->covered_ns).text,
+		at += sprintf(at, ", %s in %zu gap%s", duration_text(answer_gaps_ns(answer)).text,
 			      answer->gaps.count, answer->gaps.count == 1 ? "" : "s");
 	if (answer->resolution_ns)
 		at += sprintf(at, ", by ticks of %s",

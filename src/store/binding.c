@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "model/sink.h"
+
 /* Marks a label that a filter rejects. */
 #define REJECTED UINT32_MAX
 
@@ -28,7 +30,7 @@ static int name_identities(struct binding *binding, struct bound_facet *bound, i
 		return error_memory(err);
 	for (size_t row = 0; row < resources->rows; row++) {
 		struct identity identity = {
-			.machine = binding->machine,
+			.machine = binding->segment->machine,
 			.number = table_at(resources, RESOURCE_NUMBER, row),
 			.birth = table_at(resources, RESOURCE_BIRTH, row),
 			.name = segment_text(binding->segment, resources, row, def->text),
@@ -37,7 +39,9 @@ static int name_identities(struct binding *binding, struct bound_facet *bound, i
 		/* A name from after the range serves only where there is no other. */
 		if (identity.since_ns >= until_ns)
 			identity.since_ns = INT64_MIN;
-		bound->identities[row] = labels_add_identity(labels, &identity);
+		bound->identities[row] = identity.number == NUMBER_OF_NOBODY
+						 ? LABEL_UNATTRIBUTED
+						 : labels_add_identity(labels, &identity);
 		if (!bound->identities[row])
 			return error_memory(err);
 	}
@@ -70,14 +74,28 @@ static int bind_facet(struct binding *binding, struct bound_facet *bound, int64_
 	return 0;
 }
 
+static int find_nobody(struct binding *binding, struct error *err)
+{
+	const struct table *resources;
+
+	if (segment_origin(binding->segment)->role != ROLE_RUN ||
+	    binding->metric->from == KIND_HOST)
+		return 0;
+	TRY(segment_table(binding->segment, binding->metric->from, &resources, err));
+	for (size_t row = 0; row < resources->rows; row++)
+		if (table_at(resources, RESOURCE_NUMBER, row) == NUMBER_OF_NOBODY)
+			binding->nobody = RESOURCE_FIRST + row;
+	return 0;
+}
+
 int binding_init(struct binding *binding, struct segment *segment, unsigned metric,
-		 struct selection *selection, uint32_t machine, int64_t until_ns, struct error *err)
+		 struct selection *selection, int64_t until_ns, struct error *err)
 {
 	*binding = (struct binding){.segment = segment,
 				    .selection = selection,
-				    .metric = &segment->schema->metrics[metric],
-				    .machine = machine};
+				    .metric = &segment->schema->metrics[metric]};
 	TRY(segment_table(segment, tuple_table_id(binding->metric), &binding->tuples, err));
+	TRY(find_nobody(binding, err));
 	binding->facets = calloc(selection->facets.count + 1, sizeof(*binding->facets));
 	if (!binding->facets)
 		return error_memory(err);
@@ -120,13 +138,22 @@ static uint32_t attribute_label(const struct binding *binding, const struct boun
 	const struct dimension_def *def = bound->path.def;
 	struct labels *labels = bound->facet->labels;
 
+	uint64_t number = table_at(resources, RESOURCE_NUMBER, row);
+
 	if (def->form == FORM_IDENTITY)
 		return bound->identities[row];
 	if (def->form == FORM_NUMBER)
-		return labels_add_number(labels, table_at(resources, RESOURCE_NUMBER, row));
-	const char *text = segment_text(binding->segment, resources, row, def->text);
+		return number == NUMBER_OF_NOBODY ? LABEL_UNATTRIBUTED
+						  : labels_add_number(labels, number);
+	const struct member *member = is_task_dimension(def)
+					      ? members_find(&binding->selection->members,
+							     binding->segment, resources, row)
+					      : NULL;
+	const char *text =
+		member ? segment_text(member->run, member->processes, member->row, def->text)
+		       : segment_text(binding->segment, resources, row, def->text);
 	if (!text)
-		return LABEL_UNKNOWN;
+		return number == NUMBER_OF_NOBODY ? LABEL_UNATTRIBUTED : LABEL_UNKNOWN;
 	if (def->form == FORM_DIRECTORY)
 		return directory_label(labels, text, bound->path.depth);
 	return labels_add_text(labels, text, strlen(text));
@@ -153,9 +180,11 @@ static int climb(struct binding *binding, const struct bound_facet *bound, uint6
 					       resource - RESOURCE_FIRST);
 			return 0;
 		}
+		if (table_at(resources, RESOURCE_NUMBER, resource - RESOURCE_FIRST) !=
+		    NUMBER_OF_NOBODY)
+			*out = LABEL_UNKNOWN;
 		resource = table_at(resources, RESOURCE_PARENT, resource - RESOURCE_FIRST);
 		kind = segment->schema->kinds[kind].parent;
-		*out = LABEL_UNKNOWN;
 	}
 	if (resource == RESOURCE_MERGED)
 		*out = LABEL_OTHER;

@@ -12,7 +12,8 @@ struct binding {
 	struct segment *segment;
 	struct selection *selection;
 	const struct metric_def *metric; /* In the segment's own schema. */
-	uint32_t machine;
+	uint64_t
+		nobody; /* The first end that stands for (unattributed) with a task, if any does. */
 	const struct table *tuples;
 	struct bound_facet *facets;
 	size_t lookups;
@@ -26,8 +27,7 @@ struct binding {
  * all of a scan's segments are bound before any is read.
  */
 int binding_init(struct binding *binding, struct segment *segment, unsigned metric,
-		 struct selection *selection, uint32_t machine, int64_t until_ns,
-		 struct error *err);
+		 struct selection *selection, int64_t until_ns, struct error *err);
 void binding_free(struct binding *binding);
 
 /* Gives the groups of up to PARTS_AT_ONCE tuples; GROUP_NONE if a filter rejects one. */

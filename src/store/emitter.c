@@ -34,11 +34,13 @@ int emitter_flush(struct emitter *emitter)
 		for (size_t i = 0; i < parts->count; i++)
 			TRY(binding_member(binding, emitter->tuples[i], &parts->member[i],
 					   emitter->err));
-	if (metric->type == TYPE_COUNTER && metric->from != KIND_HOST)
-		for (size_t i = 0; i < parts->count; i++)
-			if (table_at(binding->tuples, TUPLE_FROM, emitter->tuples[i]) ==
-			    RESOURCE_NOBODY)
+	if (metric->type == TYPE_COUNTER && metric->from != KIND_HOST) {
+		for (size_t i = 0; i < parts->count; i++) {
+			uint64_t from = table_at(binding->tuples, TUPLE_FROM, emitter->tuples[i]);
+			if (from == RESOURCE_NOBODY || from == binding->nobody)
 				*emitter->unattributed += parts->amount[i];
+		}
+	}
 
 	int rc = emitter->consumer.take(emitter->consumer.context, parts, emitter->err);
 	parts->count = 0;

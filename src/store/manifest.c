@@ -29,6 +29,7 @@ void manifest_pack(struct buffer *out, const struct manifest *manifest)
 	const struct origin *origin = &manifest->origin;
 
 	buffer_put_varint(out, origin->role);
+	buffer_put_varint(out, origin->partial);
 	buffer_put_text(out, origin->host);
 	buffer_put_text(out, origin->pool);
 	buffer_put_text(out, origin->boot);
@@ -59,6 +60,7 @@ int manifest_unpack(struct cursor *in, struct manifest *manifest)
 
 	manifest_free(manifest);
 	origin->role = cursor_below(in, ROLE_COUNT);
+	origin->partial = cursor_below(in, 2);
 	snprintf(origin->host, sizeof(origin->host), "%s", cursor_text(in));
 	snprintf(origin->pool, sizeof(origin->pool), "%s", cursor_text(in));
 	snprintf(origin->boot, sizeof(origin->boot), "%s", cursor_text(in));

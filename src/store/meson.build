@@ -11,6 +11,7 @@ sources += files(
   'live.c',
   'log.c',
   'manifest.c',
+  'members.c',
   'output.c',
   'overlap.c',
   'reader.c',

@@ -30,7 +30,7 @@ static int compare_contenders(const void *left, const void *right)
 			    *from_b = segment_origin(b->segment);
 	const struct segment_name *name_a = &a->segment->name, *name_b = &b->segment->name;
 
-	return COMPARE(from_b->role, from_a->role)
+	return COMPARE(from_b->role, from_a->role) ?: COMPARE(from_a->partial, from_b->partial)
 		       ?: COMPARE(from_a->ancestor_count, from_b->ancestor_count)
 		       ?: COMPARE(a->stream_start_ns, b->stream_start_ns)
 		       ?: memcmp(&name_a->stream, &name_b->stream, sizeof(name_a->stream))
@@ -98,6 +98,13 @@ static int add_claim(struct contest *contest, struct segment *segment, struct sp
 	return vector_push(&contest->claims, (struct piece){segment, span});
 }
 
+static int omit(struct contest *contest, struct segment *segment, struct span span)
+{
+	return span_empty(span) ? 0
+				: vector_push(contest->pieces,
+					      (struct piece){segment, span, .omitted = true});
+}
+
 static int add_piece(struct contest *contest, struct segment *segment, struct span span,
 		     struct error *err)
 {
@@ -113,6 +120,11 @@ static int add_piece(struct contest *contest, struct segment *segment, struct sp
 	if (contest->shadows.count && origin->resolution_ns) {
 		size_t first = covers_search(covers, COVER_START, span.start_ns);
 		size_t end = covers_search(covers, COVER_END, span.end_ns + 1);
+		if ((first &&
+		     omit(contest, segment, span_clip(span, cover_at(covers, first - 1))) < 0) ||
+		    (end < covers->rows &&
+		     omit(contest, segment, span_clip(span, cover_at(covers, end))) < 0))
+			return error_memory(err);
 		if (first >= end)
 			return 0;
 		span = (struct span){cover_at(covers, first).start_ns,
@@ -165,8 +177,7 @@ int overlap_settle(struct store_reader *reader, const char *metric, piece_vector
 
 	VECTOR_EACH(item, &reader->segments) {
 		struct segment *segment = *item;
-		if (previous &&
-		    strcmp(segment_origin(previous)->host, segment_origin(segment)->host) != 0)
+		if (previous && strcmp(previous->host, segment->host) != 0)
 			TRY(settle_host(&contest, err));
 		if (!previous || !same_stream(previous, segment))
 			stream_start_ns = segment_wall_span(segment).start_ns;

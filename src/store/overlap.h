@@ -10,6 +10,8 @@
 struct piece {
 	struct segment *segment;
 	struct span span;
+	bool omitted; /* It is not read, being the rest of a tick that another stream saw a part of.
+		       */
 };
 
 typedef VECTOR(struct piece) piece_vector;

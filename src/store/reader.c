@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "store/catalog.h"
 #include "store/seal.h"
@@ -140,7 +141,7 @@ static int add_file(const struct visit *visit, const char *path, const struct se
 	/* A log that has gone was sealed meanwhile, and the segments are listed next. */
 	if (rc == -ENOENT)
 		return 0;
-	if (rc == -EBADMSG)
+	if (rc == -EBADMSG || rc == -EACCES)
 		return warn(reader, segment->path, "its time is a gap", err);
 	if (rc < 0) {
 		err->usage = false;
@@ -204,9 +205,69 @@ static int compare_segments(const void *left, const void *right)
 	const struct segment *a = *(struct segment *const *)left,
 			     *b = *(struct segment *const *)right;
 
-	return strcmp(segment_origin(a)->host, segment_origin(b)->host)
+	return strcmp(a->host, b->host)
 		       ?: memcmp(&a->name.stream, &b->name.stream, sizeof(a->name.stream))
 		       ?: COMPARE(a->name.sequence, b->name.sequence);
+}
+
+/*
+ * A container has a host name of its own, but its host's boot id and clocks. Recorders are not
+ * matched so, since copies of one virtual machine can share a boot id too.
+ */
+static int find_hosts(struct store_reader *reader)
+{
+	static const struct origin ambiguous;
+	CLEANUP(intern_free) struct intern boots = {0};
+	CLEANUP(vector_free) VECTOR(const struct origin *) recorders = {0};
+
+	for (int runs = false; runs <= true; runs++) {
+		VECTOR_EACH(segment, &reader->by_name) {
+			const struct origin *origin = segment_origin(*segment);
+			if ((origin->role == ROLE_RUN) != runs)
+				continue;
+			int64_t boot = intern_add(&boots, origin->boot, strlen(origin->boot));
+			TRY(boot < 0 ? -ENOMEM : vector_extend(&recorders, boot + 1));
+			const struct origin **outside = &recorders.items[boot];
+			if (origin->role == ROLE_RECORDER && *origin->boot)
+				*outside = !*outside || strcmp((*outside)->host, origin->host) == 0
+						   ? origin
+						   : &ambiguous;
+			bool contained = runs && *outside && *outside != &ambiguous &&
+					 llabs((*outside)->wall_offset_ns -
+					       origin->wall_offset_ns) < NS_PER_MS;
+			(*segment)->host = contained ? (*outside)->host : origin->host;
+		}
+	}
+	return 0;
+}
+
+/* Without a boot id, only its stream says which pids belong together. */
+static int64_t machine_number(struct store_reader *reader, const struct segment *segment)
+{
+	const struct origin *origin = segment_origin(segment);
+	char key[sizeof(origin->host) + sizeof(origin->boot)];
+
+	if (!*origin->boot || origin->role == ROLE_TRACE)
+		return intern_add(&reader->machines, &segment->name.stream,
+				  sizeof(segment->name.stream));
+	return intern_add(&reader->machines, key,
+			  snprintf(key, sizeof(key), "%s/%s", segment->host, origin->boot));
+}
+
+static int arrange_segments(struct store_reader *reader)
+{
+	reader->segments.count = 0;
+	TRY(find_hosts(reader));
+	VECTOR_EACH(segment, &reader->by_name)
+		TRY(vector_push(&reader->segments, *segment));
+	vector_sort(&reader->segments, compare_segments);
+	VECTOR_EACH(segment, &reader->segments) {
+		int64_t machine = machine_number(reader, *segment);
+		if (machine < 0)
+			return -ENOMEM;
+		(*segment)->machine = machine;
+	}
+	return 0;
 }
 
 int store_reader_add(struct store_reader *reader, const char *path, const struct stream_id *only,
@@ -215,13 +276,7 @@ int store_reader_add(struct store_reader *reader, const char *path, const struct
 	CLEANUP(fd_close) int store = layout_open(path, err);
 	TRY(store);
 	int rc = add_store(&(struct visit){reader, path, store, only}, err);
-
-	reader->segments.count = 0;
-	VECTOR_EACH(segment, &reader->by_name)
-		if (vector_push(&reader->segments, *segment) < 0)
-			return error_memory(err);
-	vector_sort(&reader->segments, compare_segments);
-	return rc;
+	return arrange_segments(reader) < 0 ? error_memory(err) : rc;
 }
 
 static int compare_streams(const void *left, const void *right)

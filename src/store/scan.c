@@ -1,6 +1,4 @@
 /* The store's side of the scan interface. */
-#include <stdio.h>
-
 #include "store/overlap.h"
 #include "store/walk.h"
 
@@ -85,6 +83,7 @@ static int scan_covers(struct scan *base, struct span span, cover_vector *out, s
 				.resolution_ns = origin->resolution_ns,
 				.host = reading->host,
 				.role = origin->role,
+				.machine = reading->piece.segment->machine,
 			};
 			if (span_empty(cover.span))
 				break;
@@ -166,19 +165,6 @@ static void scan_close(struct scan *base)
 	free(scan);
 }
 
-/* Without a boot id, only its stream says which pids belong together. */
-static int64_t machine_number(struct store_reader *reader, const struct segment *segment)
-{
-	const struct origin *origin = segment_origin(segment);
-	char key[sizeof(origin->host) + sizeof(origin->boot)];
-
-	if (!*origin->boot || origin->role == ROLE_TRACE)
-		return intern_add(&reader->machines, &segment->name.stream,
-				  sizeof(segment->name.stream));
-	return intern_add(&reader->machines, key,
-			  snprintf(key, sizeof(key), "%s/%s", origin->host, origin->boot));
-}
-
 static int add_notes(struct store_scan *scan, const struct segment *segment)
 {
 	int metric = schema_find_metric(segment->schema, scan->selection.request->metric);
@@ -215,18 +201,22 @@ static int add_reading(struct store_scan *scan, const struct piece *piece, struc
 	int admitted = selection_admits(&scan->selection, origin);
 	if (admitted <= 0)
 		return admitted ? error_memory(err) : 0;
+	if (piece->omitted) {
+		scan->scan.omitted =
+			span_hull(scan->scan.omitted, span_clip(reading.reach, request->range));
+		return 0;
+	}
 	TRY(segment_table(segment, TABLE_COVERS, &reading.covers, err));
 	reading.host = host_label(&scan->selection, origin);
 
 	__auto_type bindings = &scan->bindings;
 	if (reading.root &&
 	    (!bindings->count || bindings->items[bindings->count - 1].segment != segment)) {
-		int64_t machine = machine_number(scan->reader, segment);
 		int64_t until_ns = tick_edge(segment, reading.covers, request->range.end_ns);
-		if (machine < 0 || vector_extend(bindings, bindings->count + 1) < 0)
+		if (vector_extend(bindings, bindings->count + 1) < 0)
 			return error_memory(err);
 		TRY(binding_init(&bindings->items[bindings->count - 1], segment, metric,
-				 &scan->selection, machine, until_ns, err));
+				 &scan->selection, until_ns, err));
 	}
 	reading.binding = bindings->count - 1;
 	if (add_notes(scan, segment) < 0 || vector_push(&scan->readings, reading) < 0)
@@ -249,6 +239,33 @@ static int explain_absence(struct store_scan *scan)
 	return 0;
 }
 
+static int find_members(struct store_scan *scan, struct error *err)
+{
+	static const char incomplete[] =
+		"a task that was measured without BPF lacks its short-lived "
+		"processes wherever a recorder's data is read instead";
+	struct selection *selection = &scan->selection;
+	struct span recorded = {0};
+	bool needed = false;
+
+	VECTOR_EACH(facet, &selection->facets)
+		needed |= is_task_dimension(facet->labels->def);
+	VECTOR_EACH(reading, &scan->readings)
+		if (needed && segment_origin(reading->piece.segment)->role == ROLE_RECORDER)
+			recorded = span_hull(recorded, reading->reach);
+	VECTOR_EACH(item, &scan->reader->segments) {
+		struct segment *run = *item;
+		if (segment_origin(run)->role == ROLE_RUN && !run->damaged &&
+		    !span_empty(span_clip(segment_wall_span(run), recorded)))
+			TRY(catalog_set_aside(scan->reader, run,
+					      members_add_run(&selection->members, run, err), err));
+	}
+	if (selection->members.incomplete &&
+	    intern_add(&scan->scan.notes, incomplete, strlen(incomplete)) < 0)
+		return error_memory(err);
+	return 0;
+}
+
 static int plan(struct store_scan *scan, const struct scan_request *request, struct error *err)
 {
 	CLEANUP(vector_free) piece_vector pieces = {0};
@@ -264,6 +281,7 @@ static int plan(struct store_scan *scan, const struct scan_request *request, str
 	VECTOR_EACH(piece, &pieces)
 		TRY(catalog_set_aside(scan->reader, piece->segment, add_reading(scan, piece, err),
 				      err));
+	TRY(find_members(scan, err));
 	return explain_absence(scan) < 0 ? error_memory(err) : 0;
 }
 

@@ -29,7 +29,9 @@ struct segment {
 	const char *path; /* For messages. */
 	bool running;	  /* It was replayed from a log. */
 	size_t disk_bytes;
-	bool damaged; /* Set by the reader, which then passes it over. */
+	const char *host; /* Its own, but for a run in a container that of the recorder outside. */
+	uint32_t machine; /* Stands for that host and its boot. */
+	bool damaged;	  /* Set by the reader, which then passes it over. */
 
 	struct mapping file;
 	struct buffer replayed; /* Stands in for the file of a running segment. */

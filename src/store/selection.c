@@ -44,6 +44,7 @@ void selection_free(struct selection *selection)
 		vector_free(&facet->verdicts);
 	}
 	vector_free(&selection->facets);
+	members_free(&selection->members);
 }
 
 static int judge(const struct scan_request *request, struct facet *facet, uint32_t label)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/scan.h"
+#include "store/members.h"
 
 /* A dimension that the scan groups or filters by. */
 struct facet {
@@ -16,6 +17,7 @@ struct selection {
 	const struct scan_request *request;
 	size_t depth;		     /* The first this many facets are grouped by. */
 	VECTOR(struct facet) facets; /* They never move. */
+	struct members members;	     /* Empty unless a facet needs them. */
 };
 
 enum verdict {

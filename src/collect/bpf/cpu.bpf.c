@@ -153,6 +153,9 @@ static struct account *get_account(struct task_struct *task, bool inherited)
 		/* A tree is counted from its birth, and a host from now. */
 		if (!control.root && task->start_boottime < control.start_ns)
 			account->taken = read_counters(task);
+		/* Its waits before it was let go were for totup's set-up. */
+		if (task->start_boottime < control.start_ns)
+			account->taken.wait_ns = task->sched_info.run_delay;
 		read_label(task, task->comm, &account->report.thread);
 		follow_leader(task, account);
 		account->open = true;

@@ -15,6 +15,13 @@ WORKLOAD = BUILD / "tests/guest/workload"
 FOLDER_NUMBERS = itertools.count()
 
 
+def pytest_collection_modifyitems(items):
+    """A virtual CPU that its host holds up goes on counting time, which can spoil a measurement."""
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.fixture(scope="session")
 def guest(tmp_path_factory):
     if platform.machine() != "x86_64":

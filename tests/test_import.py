@@ -195,6 +195,16 @@ def test_a_refusal_leaves_the_store_alone(totup, tmp_path, trace, content, cause
     assert files_of(store) == before
 
 
+def test_a_folder_stands_for_its_only_trace(totup, tmp_path, sample):
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    (folder / "notes").write_text("Recorded under load.\n")
+    (folder / "trace.gz").write_bytes(gzip.compress(sample[0]))
+    assert cpu_times(totup, "--trace", folder) == sample[1]
+    (folder / "trace.old").write_bytes(sample[0])
+    assert "several traces" in totup("import", folder, status=1).stderr
+
+
 def test_wrong_paths(totup, tmp_path, trace):
     assert "name a trace" in totup("import", status=2).stderr
     (tmp_path / "empty").mkdir()

@@ -1,4 +1,4 @@
-"""What only LTTng tells the tracker: state dumps, and the addresses of peers."""
+"""What only LTTng tells the tracker: state dumps, the addresses of peers, and snapshots."""
 import pytest
 
 import ctf_writer
@@ -104,3 +104,14 @@ def test_pipes_and_sockets_in_a_dump(totup, session):
     assert totals(totup, "file.read_bytes", "file", *trace) == {"/file": 1}
     assert totals(totup, "net.rx_bytes", "peer", *trace) == {
         "socket:[9]": 8, f"[{':'.join(['2001'] * 8)}]:443": 100}
+
+
+def test_time_between_snapshots_is_a_gap(totup, session):
+    for tid in range(1, 31):
+        session.run(tid)
+    writer = Writer()
+    packets = writer.packets(session.events, per_packet=10)
+    for number in 0, 2:
+        writer.write(session.folder / f"snapshot-{number}", [packets[number]])
+    coverage = totup.json("query", "cpu.time", "--trace", session.folder)["coverage"]
+    assert coverage["covered_ns"] == 2 * 9001 and len(coverage["gaps"]) == 1

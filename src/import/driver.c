@@ -111,16 +111,14 @@ static int read_file(struct import *import, const struct import_options *options
 	CLEANUP(inflow_drop) struct inflow *inflow = NULL;
 	TRY(inflow_open(fd, (struct mapping){0}, options->cancelled, &inflow, err));
 	struct mapping head = inflow_head(inflow);
-	const struct importer *const *importer = importers;
-	while (*importer && !((*importer)->probe && (*importer)->probe(head.bytes, head.size)))
-		importer++;
-	if (!*importer)
+	const struct importer *importer = file_importer(head);
+	if (!importer)
 		return unknown_format(head, inflow, err);
-	import->outcome->format = (*importer)->name;
+	import->outcome->format = importer->name;
 
 	CLEANUP(file_unmap) struct mapping file = {0};
 	CLEANUP(spool_free) struct spool spool = {0};
-	if ((*importer)->read_stream)
+	if (importer->read_stream)
 		import->total = whole_file ? status.st_size : 0;
 	else if (!whole_file || inflow_is_packed(inflow))
 		TRY(inflow_spool(inflow, &spool, err));
@@ -129,8 +127,8 @@ static int read_file(struct import *import, const struct import_options *options
 	import->file = file.bytes ? file : spool.mapping;
 	import->total += import->file.size;
 
-	int result = (*importer)->read_stream ? (*importer)->read_stream(import, inflow, err)
-					      : (*importer)->read(import, err);
+	int result = importer->read_stream ? importer->read_stream(import, inflow, err)
+					   : importer->read(import, err);
 	/* This is the cause of any damage that the decoder met at the end. */
 	if (inflow_damage(inflow)) {
 		import->outcome->damage_count -= import->outcome->stopped;

@@ -1,8 +1,12 @@
 /* Finds the traces in a tree of folders. */
+#include <dirent.h>
+#include <fcntl.h>
 #include <fts.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
-#include "import/driver.h"
+#include "import/inflow.h"
+#include "import/internal.h"
 
 enum {
 	MAX_DEPTH = 16,
@@ -15,6 +19,15 @@ static const struct importer *folder_importer(const char *path)
 	const struct importer *const *importer = importers;
 
 	while (*importer && !((*importer)->probe_folder && (*importer)->probe_folder(path)))
+		importer++;
+	return *importer;
+}
+
+const struct importer *file_importer(struct mapping head)
+{
+	const struct importer *const *importer = importers;
+
+	while (*importer && !((*importer)->probe && (*importer)->probe(head.bytes, head.size)))
 		importer++;
 	return *importer;
 }
@@ -99,6 +112,50 @@ static int search(const char *path, struct trace_places *out, struct error *err)
 	return 0;
 }
 
+static bool is_trace_file(const char *path)
+{
+	CLEANUP(inflow_drop) struct inflow *inflow = NULL;
+	struct error ignored;
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return false;
+	CLEANUP(fd_close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && inflow_open(fd, (struct mapping){0}, NULL, &inflow, &ignored) == 0 &&
+	       file_importer(inflow_head(inflow));
+}
+
+static void folder_close(DIR **folder)
+{
+	if (*folder)
+		closedir(*folder);
+}
+
+/* Of several, one may well be a copy or an older try, so none is chosen. */
+static int add_only_file(const char *path, struct trace_places *out, struct error *err)
+{
+	CLEANUP(folder_close) DIR *folder = opendir(path);
+	char file[PATH_MAX], found[PATH_MAX] = "";
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		snprintf(file, sizeof(file), "%s%s%s", path,
+			 path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name);
+		if (!is_trace_file(file))
+			continue;
+		if (*found)
+			return error_set(err, -EINVAL,
+					 "%s: it holds several traces, so name one, such as %s",
+					 path, file);
+		memcpy(found, file, sizeof(found));
+	}
+	if (!*found)
+		return error_set(
+			err, -ENOENT,
+			"%s: no CTF metadata lies in or below this folder, and no trace file in it",
+			path);
+	return add(out, found, NULL, err);
+}
+
 int import_find(const char *path, struct trace_places *out, struct error *err)
 {
 	size_t first = out->list.count;
@@ -119,12 +176,7 @@ int import_find(const char *path, struct trace_places *out, struct error *err)
 	if (!S_ISDIR(status.st_mode))
 		return add(out, path, NULL, err);
 	TRY(search(path, out, err));
-	if (out->list.count == first)
-		return error_set(err, -ENOENT,
-				 "%s: no CTF metadata lies in or below this folder; a trace in "
-				 "another format is named by its file",
-				 path);
-	return 0;
+	return out->list.count == first ? add_only_file(path, out, err) : 0;
 }
 
 void trace_places_free(struct trace_places *places)

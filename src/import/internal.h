@@ -15,5 +15,8 @@ int feed_finish(struct feed *feed, struct error *err);
 int feed_blame(struct feed *feed, int status, struct error *err);
 void feed_close(struct feed *feed);
 
+/* The format of a file that begins so, or NULL. */
+const struct importer *file_importer(struct mapping head);
+
 /* A sink that keeps nothing, and aborts if a source breaks the sink's rules. */
 void dry_sink_init(struct sink *sink);

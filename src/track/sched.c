@@ -325,7 +325,10 @@ void cpu_begin(struct tracker *tracker, struct cpu *cpu, int64_t now_ns)
 	if (cpu->began_ns == NEVER) {
 		cpu->began_ns = now_ns;
 		tracker->summary.cpus++;
+	} else {
+		cpu->queue.depth_ns = queue_time(&cpu->queue, now_ns);
 	}
+	tracker->present_cpus++;
 	cpu->state = CPU_HEAD;
 	cpu->crowded = false;
 	cpu->since_ns = now_ns;
@@ -376,6 +379,8 @@ void cpu_end(struct tracker *tracker, struct cpu *cpu, int64_t now_ns, bool trac
 		queue_grow(tracker->sink, &cpu->queue, now_ns + trace_ends, 0);
 	}
 	cpu->state = CPU_ABSENT;
+	cpu->losses++;
+	tracker->present_cpus--;
 }
 
 void cpu_see_head(struct tracker *tracker, struct cpu *cpu, const struct event *event)

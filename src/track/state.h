@@ -156,6 +156,7 @@ struct tracker {
 	unsigned transfers; /* The kinds that the trace would show. */
 
 	struct trace_summary summary;
+	unsigned present_cpus;
 	int64_t covered_ns;
 	uint64_t covered_events;
 	struct tuple host;

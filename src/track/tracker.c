@@ -90,6 +90,28 @@ static void on_dump(struct tracker *tracker, const struct event *event)
 		on_disk(tracker, event);
 }
 
+static int cover(struct tracker *tracker, int64_t until_ns, bool last, struct error *err)
+{
+	struct span span = {tracker->covered_ns, MAX(until_ns, tracker->covered_ns)};
+
+	declare_metrics(tracker);
+	write_notes(tracker, last);
+	tracker->covered_ns = span.end_ns;
+	tracker->covered_events = tracker->summary.events;
+	return sink_cover(tracker->sink, span, err);
+}
+
+/* No CPU has data between two snapshots. If the sink fails here, the next cover says so. */
+static void leave_gap(struct tracker *tracker, int64_t now_ns)
+{
+	struct error ignored;
+
+	if (now_ns <= tracker->summary.span.end_ns)
+		return;
+	cover(tracker, tracker->summary.span.end_ns + 1, false, &ignored);
+	tracker->covered_ns = now_ns;
+}
+
 static inline void dispatch(struct tracker *tracker, const struct event *event)
 {
 	if (UNLIKELY(event_is_dump(event))) {
@@ -111,6 +133,8 @@ static inline void dispatch(struct tracker *tracker, const struct event *event)
 		return;
 
 	int64_t now_ns = cpu->now_ns = MAX(event->time_ns, cpu->now_ns);
+	if (UNLIKELY(!tracker->present_cpus) && tracker->summary.cpus)
+		leave_gap(tracker, now_ns);
 	if (UNLIKELY(tracker->summary.span.end_ns - event->time_ns > DISORDER_NS))
 		tracker->doubts |= event->type != EVENT_MARK ? DOUBT_DISORDER : 0;
 	tracker->summary.span.end_ns = MAX(tracker->summary.span.end_ns, now_ns);
@@ -171,18 +195,6 @@ __attribute__((always_inline)) static inline void prefetch(const struct tracker 
 			   1);
 }
 
-/* Ranges are half-open, and the last event of all lies inside. */
-static int cover(struct tracker *tracker, bool last, struct error *err)
-{
-	struct span span = {tracker->covered_ns, tracker->summary.span.end_ns + last};
-
-	declare_metrics(tracker);
-	write_notes(tracker, last);
-	tracker->covered_ns = span.end_ns;
-	tracker->covered_events = tracker->summary.events;
-	return sink_cover(tracker->sink, span, err);
-}
-
 static int run(struct tracker *tracker, const struct event *events, size_t count, struct error *err)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -195,7 +207,7 @@ static int run(struct tracker *tracker, const struct event *events, size_t count
 	if (tracker->failed)
 		return error_memory(err);
 	if (tracker->started && tracker->summary.events - tracker->covered_events >= COVER_EVENTS)
-		return cover(tracker, false, err);
+		return cover(tracker, tracker->summary.span.end_ns, false, err);
 	return 0;
 }
 
@@ -234,7 +246,8 @@ int tracker_finish(struct tracker *tracker, const struct trace_facts *facts,
 		cpu_end(tracker, *cpu, end_ns, true);
 	block_finish(tracker, end_ns);
 	tasks_free(tracker);
-	TRY(cover(tracker, true, err));
+	/* Ranges are half-open, and the last event lies inside. */
+	TRY(cover(tracker, end_ns + 1, true, err));
 	*out = tracker->summary;
 	return 0;
 }

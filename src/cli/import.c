@@ -135,7 +135,7 @@ static int import_path(const struct import_request *request, const char *path, s
 	CLEANUP(trace_places_free) struct trace_places places = {0};
 
 	TRY(import_find(path, &places, err));
-	CLEANUP(interrupt_resume) struct interrupt_guard guard = interrupt_defer();
+	DEFER_INTERRUPTS;
 	return cli_import(request, &places, err);
 }
 

@@ -13,3 +13,8 @@ struct interrupt_guard {
 struct interrupt_guard interrupt_defer(void);
 /* Does not return if a signal came. Suits CLEANUP. */
 void interrupt_resume(const struct interrupt_guard *guard);
+
+/* Until the end of the scope. */
+#define DEFER_INTERRUPTS          \
+	CLEANUP(interrupt_resume) \
+	__attribute__((unused)) struct interrupt_guard guard_ = interrupt_defer()

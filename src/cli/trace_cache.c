@@ -192,7 +192,7 @@ int cli_add_trace(struct store_reader *reader, const char *path, struct error *e
 		evict(&arena, cache, entry);
 	}
 
-	CLEANUP(interrupt_resume) struct interrupt_guard guard = interrupt_defer();
+	DEFER_INTERRUPTS;
 	const char *folder = (lock >= 0 ? make_folder(&arena, cache, "new") : NULL)
 				     ?: make_folder(&arena, spool_folder(), "totup");
 	if (!folder)

@@ -63,7 +63,8 @@ struct row {
 
 enum {
 	SINK_BATCH_ROWS = 4096,
-	SINK_ANY_METRIC = SCHEMA_MAX_METRICS
+	SINK_ANY_METRIC = SCHEMA_MAX_METRICS,
+	SINK_PROCESSES,
 };
 
 struct sink;
@@ -103,8 +104,9 @@ void sink_describe(struct sink *sink, const struct origin *origin);
 /* Says that the metric is measured, so that no rows mean zero and not unknown. Rows imply it. */
 void sink_declare(struct sink *sink, unsigned metric);
 /*
- * Adds a remark to answers about the metric, or about any (SINK_ANY_METRIC): why it is missing,
- * or that it is an estimate. Repeating a note is harmless.
+ * Adds a remark to answers about the metric, about any (SINK_ANY_METRIC), or that group or filter
+ * by processes (SINK_PROCESSES): why something is missing, or that it is an estimate. Repeating a
+ * note is harmless.
  */
 void sink_note(struct sink *sink, unsigned metric, const char *text);
 /* Covers a span that starts no earlier than the last one ended. */

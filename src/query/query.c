@@ -82,8 +82,7 @@ static int open_scans(struct run *run, struct error *err)
 		TRY(covers_read(reading->scan, run->range.asked, &reading->covers, err));
 		answer->metrics[reading - run->readings.items].covered_ns =
 			covers_total_ns(&reading->covers);
-		if (notes_copy(answer, &reading->scan->notes) < 0 ||
-		    vector_reserve(&all, all.count + reading->covers.count) < 0)
+		if (vector_reserve(&all, all.count + reading->covers.count) < 0)
 			return error_memory(err);
 		VECTOR_EACH(cover, &reading->covers) {
 			all.items[all.count++] = *cover;
@@ -213,6 +212,14 @@ static int count_losses(struct run *run, struct error *err)
 				 err);
 }
 
+static int add_notes(struct run *run)
+{
+	TRY(notes_explain(run->answer, &run->range, &run->parsed));
+	VECTOR_EACH(reading, &run->readings)
+		TRY(notes_copy(run->answer, &reading->scan->notes));
+	return notes_copy(run->answer, &run->source->warnings);
+}
+
 static int attempt(struct source *source, const struct query *query, struct answer **out,
 		   struct error *err)
 {
@@ -227,8 +234,7 @@ static int attempt(struct source *source, const struct query *query, struct answ
 	TRY(read_whole_range(&run, err));
 	TRY(make_rows(&run, err));
 	TRY(count_losses(&run, err));
-	if (notes_explain(run.answer, &run.range, &run.parsed) < 0 ||
-	    notes_copy(run.answer, &source->warnings) < 0)
+	if (add_notes(&run) < 0)
 		return error_memory(err);
 	*out = TAKE(run.answer);
 	return 0;

@@ -77,7 +77,7 @@ int manifest_unpack(struct cursor *in, struct manifest *manifest)
 		manifest->declared[metric - 1] = true;
 
 	for (uint64_t notes = cursor_below(in, MAX_NOTES + 1); notes; notes--) {
-		unsigned metric = cursor_below(in, SINK_ANY_METRIC + 1);
+		unsigned metric = cursor_below(in, SINK_PROCESSES + 1);
 		TRY(manifest_add_note(manifest, metric, cursor_text(in)));
 	}
 	return 0;

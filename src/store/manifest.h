@@ -6,7 +6,7 @@
 #include "model/schema.h"
 
 struct note {
-	unsigned metric; /* Or SINK_ANY_METRIC. */
+	unsigned metric; /* Or SINK_ANY_METRIC, or SINK_PROCESSES. */
 	char *text;
 };
 

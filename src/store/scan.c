@@ -168,9 +168,14 @@ static void scan_close(struct scan *base)
 static int add_notes(struct store_scan *scan, const struct segment *segment)
 {
 	int metric = schema_find_metric(segment->schema, scan->selection.request->metric);
+	bool processes = false;
 
+	VECTOR_EACH(facet, &scan->selection.facets)
+		processes |= facet->labels->def->kind == KIND_PROCESS;
 	VECTOR_EACH(note, &segment->manifest.notes)
-		if ((note->metric == SINK_ANY_METRIC || (int)note->metric == metric) &&
+		if ((note->metric == SINK_ANY_METRIC ||
+		     (note->metric == SINK_PROCESSES && processes) ||
+		     (int)note->metric == metric) &&
 		    intern_add(&scan->scan.notes, note->text, strlen(note->text)) < 0)
 			return -ENOMEM;
 	return 0;

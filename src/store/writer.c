@@ -59,7 +59,7 @@ static int note(struct sink *sink, unsigned metric, const char *text, struct err
 {
 	struct store_writer *writer = writer_of(sink);
 
-	if (metric != SINK_ANY_METRIC)
+	if (metric != SINK_ANY_METRIC && metric != SINK_PROCESSES)
 		TRY(check_metric(writer, metric, err));
 	int added = manifest_add_note(&writer->manifest, metric, text);
 	writer->manifest_changed |= added;

@@ -15,8 +15,6 @@
 #define QUEUE_METRICS                                                                      \
 	(BIT(QUEUE_ENQUEUED) | BIT(QUEUE_DEQUEUED) | BIT(QUEUE_STOLEN) | BIT(QUEUE_WAIT) | \
 	 BIT(QUEUE_DEPTH))
-#define PROCESS_METRICS \
-	(BIT(CPU_TIME) | BIT(CPU_WAIT) | BIT(CPU_SWITCHES) | CALL_METRICS | DISK_METRICS)
 #define WAIT_METRICS (BIT(CPU_WAIT) | QUEUE_METRICS)
 
 _Static_assert(METRIC_BUILTIN_COUNT <= 64, "a set of metrics is one word");
@@ -114,13 +112,15 @@ void write_notes(struct tracker *tracker, bool last)
 		     "the trace has no block_rq_insert event, so no request is seen to wait for a "
 		     "disk");
 	if (doubts & DOUBT_PROCESSES)
-		note(tracker, given & PROCESS_METRICS,
-		     "where the trace does not name a thread's process, the thread counts as a "
-		     "process of its own");
+		sink_note(
+			tracker->sink, SINK_PROCESSES,
+			"where the trace does not name a thread's process, the thread counts as a "
+			"process of its own");
 	if (doubts & DOUBT_LEADERS)
-		note(tracker, given & PROCESS_METRICS,
-		     "a process whose main thread is not in the trace goes by the name of another "
-		     "of its threads");
+		sink_note(tracker->sink, SINK_PROCESSES,
+			  "a process whose main thread is not in the trace goes by the name of "
+			  "another "
+			  "of its threads");
 	if (tracker->budget.exceeded)
 		note(tracker, given & CALL_METRICS,
 		     "too many descriptors were open at once to follow them all, and the rest are "

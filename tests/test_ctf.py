@@ -394,4 +394,8 @@ def test_file_totals_match_a_sum_of_babeltraces_output(totup, shared, name):
         expected = {key: size for key, size in sums.items() if key[1] and size}
         found = totals(totup, trace, metric, "pid,file")
         assert expected
+        if sums is books.written:
+            # The tracer writes its metadata before the dump names that file.
+            metadata, = (key for key in found if key[1].endswith("/kernel/metadata"))
+            expected[metadata] = (trace / "kernel/metadata").stat().st_size
         assert {key: size for key, size in found.items() if key[1].startswith("/")} == expected

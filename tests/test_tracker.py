@@ -282,3 +282,31 @@ def test_threads_that_are_forgotten_keep_their_identity(fast_totup, tmp_path):
     assert totals(fast_totup, "cpu.time", "thread", "--where", "pid=1", *trace) == {
         "first[1]": 7 * US}
     assert totals(fast_totup, "cpu.time", "cpu", *trace) == {"0": 60_005 * US}
+
+
+def test_a_waking_just_before_the_switch_still_starts_a_wait(ask):
+    a, b = Task(1, "a"), Task(2, "b")
+    text = running(a, Task(3, "waker"))
+    text.wake(9, 1, a, 0, "sched_waking")
+    text.switch(10, 0, b)
+    text.switch(30, 0, a)
+    assert ask(text, "cpu.wait", "command") == {"a": 20}
+
+
+def test_a_cut_copy_and_the_whole_trace_count_once(totup, tmp_path):
+    whole = Kernel("tgid", seed=2).run(1000).text.save(tmp_path / "whole")
+    (tmp_path / "cut").write_bytes(whole.read_bytes()[:whole.stat().st_size // 2])
+    other = Kernel("tgid", seed=3).run(1000).text.save(tmp_path / "other")
+    totup("import", tmp_path / "cut", whole, other)
+
+    def switches(*options):
+        return totup.json("query", "cpu.switches", *options)["total"]["cpu.switches"]
+
+    assert switches() == switches("--trace", whole) + switches("--trace", other)
+
+
+def test_zeros_in_an_ignored_line_are_damage(totup, tmp_path):
+    text = running(Task(1, "a"))
+    text.event(5, 0, "irq_handler_entry", "irq=1 name=" + "\0" * 300)
+    text.switch(10, 0, IDLE)
+    assert "offset" in totup("import", text.save(tmp_path / "trace")).stderr

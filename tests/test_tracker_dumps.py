@@ -115,3 +115,31 @@ def test_time_between_snapshots_is_a_gap(totup, session):
         writer.write(session.folder / f"snapshot-{number}", [packets[number]])
     coverage = totup.json("query", "cpu.time", "--trace", session.folder)["coverage"]
     assert coverage["covered_ns"] == 2 * 9001 and len(coverage["gaps"]) == 1
+
+
+def test_dumped_descriptors_hold_from_the_start_unless_replaced(totup, session):
+    session.run(1)
+    session.read(3, 1)
+    session.read(4, 2)
+    session.call("close", 0, fd=4)
+    session.thread(1, 1, "a")
+    session.descriptor(3, "/all-along")
+    session.descriptor(4, "/later")
+    session.read(4, 4)
+    assert totals(totup, "file.read_bytes", "file", *session.save()) == {
+        "/all-along": 1, "(unattributed)": 2, "/later": 4}
+
+
+def test_a_zeroed_page_is_damage_and_not_a_jump_in_time(totup, session):
+    for _ in range(500):
+        session.run(1)
+        session.run(2)
+    _, folder = session.save()
+    stream = max((path for path in folder.rglob("*") if path.is_file() and path.name != "metadata"),
+                 key=lambda path: path.stat().st_size)
+    with stream.open("r+b") as file:
+        file.seek(8192)
+        file.write(bytes(4096))
+    answer = totup.json("query", "cpu.time", "--trace", folder)
+    assert 0 < answer["total"]["cpu.time"] < 1000 * 1000
+    assert any("offset 8" in note for note in answer["coverage"]["notes"])

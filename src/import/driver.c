@@ -72,6 +72,9 @@ static int unknown_format(struct mapping head, const struct inflow *inflow, stru
 		{257, "ustar", "it is a tar archive: unpack it, and name the trace inside"},
 		{0, "PK\3\4", "it is a zip archive: unpack it, and name the trace inside"},
 		{1, "7zXZ", "it is compressed with xz: pipe it in through xzcat"},
+		{0, "{\"",
+		 "it is JSON: if it has systemTraceEvents, pipe it in through `jq -r "
+		 ".systemTraceEvents`"},
 		{0, "BZh", "it is compressed with bzip2: pipe it in through bzcat"},
 		{0, "\xc1\x1f\xfc\xc1", "it is one stream of a CTF trace: name its folder"},
 		{0, "\xc1\xfc\x1f\xc1", "it is one stream of a CTF trace: name its folder"},

@@ -9,6 +9,8 @@ enum {
 	BATCH_EVENTS = 2048,
 	BATCH_TEXT_BYTES = 1 << 16,
 	RING_BATCHES = 32,
+	OPENING_BATCHES = 8,
+	OPENING_SWITCHES = 8,
 	/* A side that had to sleep is woken once this many batches are ready for it. */
 	WAKE_BATCHES = 4,
 };
@@ -20,6 +22,11 @@ struct batch {
 	char texts[BATCH_TEXT_BYTES + EVENT_MAX_TEXT];
 };
 
+struct opening {
+	uint64_t hash;
+	unsigned switches;
+};
+
 struct feed_pipe {
 	struct import *import;
 	const struct import_options *options;
@@ -27,6 +34,7 @@ struct feed_pipe {
 	uint32_t described_epoch;
 	struct tracker *tracker;
 	XXH3_state_t *digest;
+	struct opening openings[ORIGIN_MAX_ANCESTORS]; /* By CPU. */
 	struct batch *ring;
 	size_t ring_size;
 
@@ -82,6 +90,22 @@ static void seal_batch(struct feed_pipe *pipe, struct batch *batch)
 	}
 }
 
+static void note_first_switches(struct feed_pipe *pipe, const struct batch *batch)
+{
+	struct origin *origin = &pipe->import->outcome->origin;
+
+	for (const struct event *event = batch->events; event < batch->events + batch->count;
+	     event++) {
+		struct opening *opening = &pipe->openings[event->cpu % ORIGIN_MAX_ANCESTORS];
+		if (event->type != EVENT_SWITCH || opening->switches == OPENING_SWITCHES)
+			continue;
+		int64_t marks[] = {event->time_ns, event->cpu, event->change.next_tid};
+		opening->hash = XXH3_64bits_withSeed(marks, sizeof(marks), opening->hash);
+		if (++opening->switches == OPENING_SWITCHES)
+			origin->first_switches[origin->ancestor_count++] = opening->hash;
+	}
+}
+
 static void *consume(void *argument)
 {
 	struct feed_pipe *pipe = argument;
@@ -111,6 +135,7 @@ static void describe(struct feed_pipe *pipe)
 	struct origin *origin = &pipe->import->outcome->origin;
 
 	origin->role = ROLE_TRACE;
+	origin->partial = pipe->import->outcome->damage_count;
 	origin->has_wall_clock = facts->has_wall_clock;
 	origin->wall_offset_ns = facts->has_wall_clock ? facts->wall_offset_ns : 0;
 	snprintf(origin->host, sizeof(origin->host), "%s", pipe->options->host ?: facts->host);
@@ -160,9 +185,11 @@ int feed_hand_over(struct feed *feed)
 {
 	struct feed_pipe *pipe = feed->pipe;
 	struct batch *batch = batch_at(pipe, pipe->filled);
-	int status = pipe->tracker ? 0 : start(pipe);
 
 	batch->count = feed->next - batch->events;
+	if (pipe->filled < OPENING_BATCHES)
+		note_first_switches(pipe, batch);
+	int status = pipe->tracker ? 0 : start(pipe);
 	seal_batch(pipe, batch);
 	if (pipe->threaded)
 		status = publish(pipe);

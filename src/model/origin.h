@@ -17,7 +17,8 @@ enum {
 
 struct origin {
 	enum role role;
-	bool partial; /* A recorder that cannot name every process gives way to one that can. */
+	bool partial; /* It cannot name every process, or is damaged, and gives way to one that is
+			 whole. */
 	/* Each text is empty where it is unknown. */
 	char host[256];
 	char pool[256];
@@ -34,7 +35,11 @@ struct origin {
 	 * ancestors. A run inside another run gives way to the outer one.
 	 */
 	uint64_t owner;
-	uint64_t ancestors[ORIGIN_MAX_ANCESTORS];
+	union {
+		uint64_t ancestors[ORIGIN_MAX_ANCESTORS];
+		/* A trace's first switches on each CPU, hashed. Copies of one trace share some. */
+		uint64_t first_switches[ORIGIN_MAX_ANCESTORS];
+	};
 	unsigned ancestor_count;
 };
 

@@ -37,7 +37,10 @@ int emitter_flush(struct emitter *emitter)
 	if (metric->type == TYPE_COUNTER && metric->from != KIND_HOST) {
 		for (size_t i = 0; i < parts->count; i++) {
 			uint64_t from = table_at(binding->tuples, TUPLE_FROM, emitter->tuples[i]);
-			if (from == RESOURCE_NOBODY || from == binding->nobody)
+			bool to_nobody = metric->to != KIND_HOST &&
+					 table_at(binding->tuples, TUPLE_TO, emitter->tuples[i]) ==
+						 RESOURCE_NOBODY;
+			if (from == RESOURCE_NOBODY || from == binding->nobody || to_nobody)
 				*emitter->unattributed += parts->amount[i];
 		}
 	}

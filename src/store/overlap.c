@@ -31,7 +31,7 @@ static int compare_contenders(const void *left, const void *right)
 	const struct segment_name *name_a = &a->segment->name, *name_b = &b->segment->name;
 
 	return COMPARE(from_b->role, from_a->role) ?: COMPARE(from_a->partial, from_b->partial)
-		       ?: COMPARE(from_a->ancestor_count, from_b->ancestor_count)
+		       ?: (from_a->role == ROLE_RUN ? COMPARE(from_a->ancestor_count, from_b->ancestor_count) : 0)
 		       ?: COMPARE(a->stream_start_ns, b->stream_start_ns)
 		       ?: memcmp(&name_a->stream, &name_b->stream, sizeof(name_a->stream))
 		       ?: COMPARE(name_a->sequence, name_b->sequence);
@@ -51,6 +51,15 @@ static bool encloses(const struct origin *outer, const struct origin *inner)
 	return false;
 }
 
+static bool share_a_switch(const struct origin *a, const struct origin *b)
+{
+	for (unsigned i = 0; b->role == ROLE_TRACE && i < a->ancestor_count; i++)
+		for (unsigned j = 0; j < b->ancestor_count; j++)
+			if (a->first_switches[i] == b->first_switches[j])
+				return true;
+	return false;
+}
+
 /* Whether two streams of one host can have seen the same usage, and how their clocks differ. */
 static bool rivals(const struct origin *winner, const struct origin *loser, int64_t *shift_ns)
 {
@@ -61,6 +70,8 @@ static bool rivals(const struct origin *winner, const struct origin *loser, int6
 		return false;
 	/* Live streams of one boot share the boot clock, which no step of the wall clock moves. */
 	if (*winner->boot && *loser->boot && winner->role != ROLE_TRACE)
+		return true;
+	if (winner->role == ROLE_TRACE && share_a_switch(winner, loser))
 		return true;
 	*shift_ns = winner->wall_offset_ns - loser->wall_offset_ns;
 	return *winner->host && winner->has_wall_clock == loser->has_wall_clock;

@@ -343,6 +343,10 @@ void on_call(struct tracker *tracker, struct cpu *cpu, const struct event *event
 	struct thread *thread = event_actor(tracker, cpu, event);
 	struct pending_call *pending = thread ? &thread->pending : NULL;
 
+	/* Its switch-in was missed, so the end of its wait is unknown. */
+	if (thread && UNLIKELY(is_queued(thread)))
+		thread_unqueue(tracker, thread, now_ns);
+
 	if (event->type == EVENT_CALL_ENTRY) {
 		if (!thread)
 			return;

@@ -44,7 +44,7 @@ enum event_type {
 	 * State dumps and side tables. Their time and CPU are ignored. They cannot change rows that
 	 * are already written, so send them as early as they are known, even ahead of all events.
 	 */
-	EVENT_THREAD,	  /* .task; the name counts only if it has none. .text names its process. */
+	EVENT_THREAD, /* .task; .text names its process. Only with .detail set does it rename. */
 	EVENT_DESCRIPTOR, /* With the path in .text. Send these in their place. */
 	EVENT_DISK,	  /* .block.device, and its name in .text */
 

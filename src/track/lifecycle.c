@@ -181,6 +181,8 @@ void on_task(struct tracker *tracker, struct cpu *cpu, const struct event *event
 		}
 	} else if (thread && event->type == EVENT_EXIT) {
 		thread->exiting = true;
+		if (is_queued(thread))
+			thread_unqueue(tracker, thread, now_ns);
 		/* Without switches, this is the last that is seen of it. */
 		if (!has_events(tracker, EVENT_SWITCH))
 			id_give_up(tracker, tid, now_ns);
@@ -223,7 +225,7 @@ void on_thread(struct tracker *tracker, const struct event *event)
 		return;
 	if (!thread->grouped)
 		thread_join(tracker, thread, event->task.pid, now_ns);
-	if (!*thread->name)
+	if (!*thread->name || (event->detail && tracker->preview.done))
 		thread_rename(tracker, thread, &event->task.name, now_ns);
 	if (event->text_size)
 		process_set_full_name(tracker, thread->process, event->text, event->text_size);

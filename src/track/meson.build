@@ -6,6 +6,7 @@ sources += files(
   'lifecycle.c',
   'notes.c',
   'preview.c',
+  'preview_dump.c',
   'sched.c',
   'syscalls.c',
   'tasks.c',

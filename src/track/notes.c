@@ -111,6 +111,11 @@ void write_notes(struct tracker *tracker, bool last)
 		note(tracker, BIT(QUEUE_WAIT) | BIT(QUEUE_DEPTH),
 		     "the trace has no block_rq_insert event, so no request is seen to wait for a "
 		     "disk");
+	if (misses_many_switches(tracker))
+		note(tracker, given & (CPU_METRICS | WAIT_METRICS),
+		     "many switches are missing, so waits are unreliable and much time is "
+		     "(unattributed): "
+		     "trace all processes, as with perf's option -a");
 	if (doubts & DOUBT_PROCESSES)
 		sink_note(
 			tracker->sink, SINK_PROCESSES,

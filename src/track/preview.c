@@ -115,6 +115,8 @@ void preview_study(struct tracker *tracker)
 	VECTOR_EACH(event, &tracker->preview.events)
 		foresee(&ahead, event);
 	map_free(&ahead.reborn);
+	if (has_events(tracker, EVENT_DESCRIPTOR))
+		preview_descriptors(tracker);
 	tracker->preview.done = true;
 }
 

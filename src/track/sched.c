@@ -115,11 +115,6 @@ void thread_settle(struct tracker *tracker, struct thread *thread, int64_t now_n
 	}
 }
 
-static inline bool is_queued(const struct thread *thread)
-{
-	return thread->state == THREAD_PLACED || thread->state == THREAD_WAITING;
-}
-
 /* The caller changes the queue's depth. A thread that is only placed is counted when it leaves. */
 static inline void enter_queue(struct tracker *tracker, struct thread *thread, struct cpu *cpu,
 			       int64_t now_ns, enum thread_state state)
@@ -213,6 +208,8 @@ void on_wake(struct tracker *tracker, struct cpu *cpu, const struct event *event
 		make_runnable(tracker, thread, target, now_ns,
 			      waking ? THREAD_PLACED : THREAD_WAITING);
 		cpu->last_woken = thread;
+	} else if (waking && thread->state == THREAD_RUNNING) {
+		thread->woken_early = true;
 	}
 }
 
@@ -227,7 +224,9 @@ static inline int let_in(struct tracker *tracker, struct cpu *cpu, struct thread
 	queue_count(tracker->sink, &cpu->queue, METRIC_QUEUE_DEQUEUED, now_ns);
 	if (UNLIKELY(!is_queued(thread))) {
 		queue_count(tracker->sink, &cpu->queue, METRIC_QUEUE_ENQUEUED, now_ns);
-		if (thread->cpu)
+		if (thread->woken_early && thread->state == THREAD_ASLEEP)
+			cpu->runnable_ns = thread->runnable_ns;
+		else if (thread->cpu)
 			tracker->doubts |= DOUBT_MISSED_WAKEUP;
 		return 0;
 	}
@@ -269,8 +268,10 @@ static bool mend_chain(struct tracker *tracker, struct cpu *cpu, int32_t tid, in
 {
 	if (tid < 0 || tid >= TID_LIMIT)
 		return cpu->state == CPU_KNOWN;
-	if (cpu->state == CPU_KNOWN)
+	if (cpu->state == CPU_KNOWN) {
 		count_loss(tracker, now_ns, 1);
+		tracker->broken_switches++;
+	}
 	charge_wait(tracker, cpu);
 	if (cpu->current && cpu->current->state == THREAD_RUNNING && cpu->current->cpu == cpu)
 		cpu->current->state = THREAD_ASLEEP;
@@ -282,6 +283,8 @@ void on_switch(struct tracker *tracker, struct cpu *cpu, const struct event *eve
 {
 	int32_t prev_tid = event->change.prev_tid;
 	int growth = 0;
+
+	tracker->switches++;
 
 	if (UNLIKELY((uint32_t)event->change.next_tid >= TID_LIMIT)) {
 		count_loss(tracker, now_ns, 1);
@@ -309,6 +312,7 @@ void on_switch(struct tracker *tracker, struct cpu *cpu, const struct event *eve
 		if (tracker->tracks_waits)
 			growth += let_in(tracker, cpu, next, now_ns);
 		next->state = THREAD_RUNNING;
+		next->woken_early = false;
 		__builtin_prefetch(&next->tuples[cpu->way]);
 		next->cpu = cpu;
 	}
@@ -346,8 +350,10 @@ void cpu_begin(struct tracker *tracker, struct cpu *cpu, int64_t now_ns)
 static void abandon(struct tracker *tracker, struct cpu *cpu, int64_t now_ns, bool trace_ends)
 {
 	for (struct thread *thread; (thread = LIST_FIRST(&cpu->waiting));) {
-		sink_slice(tracker->sink, METRIC_CPU_WAIT, thread_tuple(thread, cpu),
-			   thread->runnable_ns, now_ns);
+		/* It has more likely run unseen than waited all this time. */
+		if (!misses_many_switches(tracker))
+			sink_slice(tracker->sink, METRIC_CPU_WAIT, thread_tuple(thread, cpu),
+				   thread->runnable_ns, now_ns);
 		if (trace_ends)
 			leave_queue(tracker, thread);
 		else

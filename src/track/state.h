@@ -58,10 +58,11 @@ struct thread {
 	int32_t pid;
 	uint16_t holds; /* By the table of threads, and by each CPU that last let it in. */
 	uint8_t state;
-	bool exiting;
-	bool gone;    /* From the table of threads. */
-	bool seen;    /* False while only a state dump has named it. */
-	bool grouped; /* The trace has named its process. */
+	bool exiting : 1;
+	bool woken_early : 1; /* A waking came while it last ran, perhaps just as it left. */
+	bool gone;	      /* From the table of threads. */
+	bool seen;	      /* False while only a state dump has named it. */
+	bool grouped;	      /* The trace has named its process. */
 	struct cpu *cpu;
 	int64_t runnable_ns;
 	int64_t queued_ns; /* Later than that, if it has moved. */
@@ -156,6 +157,8 @@ struct tracker {
 	unsigned transfers; /* The kinds that the trace would show. */
 
 	struct trace_summary summary;
+	uint64_t switches;
+	uint64_t broken_switches; /* That name another thread as leaving than was let in. */
 	unsigned present_cpus;
 	int64_t covered_ns;
 	uint64_t covered_events;
@@ -230,6 +233,8 @@ void count_loss(struct tracker *tracker, int64_t time_ns, uint64_t count);
 int preview_add(struct tracker *tracker, const struct event *events, size_t count);
 void preview_study(struct tracker *tracker);
 void preview_free(struct preview *preview);
+/* preview_dump.c */
+void preview_descriptors(struct tracker *tracker);
 
 /* tasks.c. Whatever creates something gives NULL for a bad id, or if memory ran out. */
 struct thread *thread_create(struct tracker *tracker, int32_t tid, int32_t pid, int64_t time_ns);
@@ -293,6 +298,16 @@ void on_wake(struct tracker *tracker, struct cpu *cpu, const struct event *event
 void thread_settle(struct tracker *tracker, struct thread *thread, int64_t now_ns);
 /* Takes a thread out of any run queue, when it is not known to have waited until now. */
 void thread_unqueue(struct tracker *tracker, struct thread *thread, int64_t now_ns);
+
+static inline bool misses_many_switches(const struct tracker *tracker)
+{
+	return tracker->broken_switches > 10 && tracker->broken_switches > tracker->switches / 4;
+}
+
+static inline bool is_queued(const struct thread *thread)
+{
+	return thread->state == THREAD_PLACED || thread->state == THREAD_WAITING;
+}
 
 static inline bool switch_preempts(const struct tracker *tracker, const struct event *event)
 {

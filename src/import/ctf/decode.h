@@ -14,6 +14,7 @@ struct ctf_input {
 enum ctf_fault {
 	CTF_FINE,
 	CTF_OVERRUN,
+	CTF_ZEROS,
 	CTF_NO_OPTION,
 	CTF_NONSENSE, /* For the caller: it decodes, but cannot be true. */
 };

@@ -11,6 +11,8 @@ void ctf_records_explain(const struct ctf_stream *stream, struct error *out)
 	if (fault == CTF_OVERRUN)
 		error_format(out, false, 0, "the %s ends within an event",
 			     stream->packet.cut ? "file" : "packet");
+	else if (fault == CTF_ZEROS)
+		error_format(out, false, 0, "zeros stand in place of events");
 	else if (fault == CTF_NO_OPTION)
 		error_format(out, false, 0, "an event selects no option of a variant");
 	else if (!ctf_find_event(stream->reading->program, stream->class, slots[CTF_EVENT_CLASS]))
@@ -75,6 +77,19 @@ static inline enum ctf_fault read_fields(const struct ctf_program *program,
 	return CTF_FINE;
 }
 
+/*
+ * A lost page of a file reads as events of class 0, and their short timestamps as a clock that has
+ * wrapped. It may begin within a record's header.
+ */
+static bool begins_zeros(const struct ctf_input *in, uint64_t start_bits)
+{
+	static const uint8_t zeros[512];
+	uint64_t from = start_bits / 8 + sizeof(uint64_t);
+
+	return from + sizeof(zeros) <= in->end / 8 &&
+	       memcmp(in->packet + from, zeros, sizeof(zeros)) == 0;
+}
+
 /* LTTng traces all CPUs from the start, though one may be silent for long. perf does not say. */
 static void mark_cpu(struct ctf_stream *stream, struct event *event)
 {
@@ -124,6 +139,13 @@ int ctf_records_read(struct ctf_stream *stream, struct event *events, int room)
 			     cpu >= EVENT_MAX_CPUS || clock < stream->earliest ||
 			     clock > stream->latest)) {
 			stream->fault = ending ?: CTF_NONSENSE;
+			in.at = start;
+			break;
+		}
+
+		if (UNLIKELY(clock - stream->clock > class->time.frequency / 1024) &&
+		    begins_zeros(&in, start)) {
+			stream->fault = CTF_ZEROS;
 			in.at = start;
 			break;
 		}

@@ -119,6 +119,8 @@ static int send_name(struct meaning *meaning, const struct record *record)
 	struct event event = event_blank(type, record->time_ns, record->cpu);
 	struct cursor in = record_body(record);
 
+	event.detail = type == EVENT_THREAD && record->misc & PERF_RECORD_MISC_COMM_EXEC &&
+		       record->time_ns <= meaning->end_ns;
 	event.task.pid = take_id(meaning, &in);
 	event.task.tid = take_id(meaning, &in);
 	if (in.failed)

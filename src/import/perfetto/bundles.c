@@ -20,8 +20,11 @@ static int next_event(struct bundle_reader *reader)
 		reader->passed_ns = reader->event.time_ns;
 		if (!meant && reader->begun && !reader->lost)
 			continue;
-		if (!meant)
+		if (!meant) {
+			int32_t tid = reader->event.tid;
 			reader->event = event_blank(EVENT_MARK, reader->event.time_ns, 0);
+			reader->event.tid = tid;
+		}
 		reader->event.cpu = reader->cpu;
 		reader->event_ns = reader->event.time_ns;
 		break;

@@ -130,7 +130,8 @@ static inline const char *scan_state(const char *at, uint64_t *out)
 		return scan_number(at, out);
 	if (!is_word(*at))
 		return NULL;
-	*out = *at == 'R' ? 0 : *at == 'Z' || (*at | 0x20) == 'x' ? 16 : 1;
+	/* An x is a dead thread before Linux 4.14, and from trace-cmd a parked one since. */
+	*out = *at == 'R' ? 0 : *at == 'Z' || *at == 'X' ? 16 : *at == 'x' ? 64 : 1;
 	while (*at > ' ')
 		at++;
 	return at;

@@ -38,6 +38,7 @@ struct reader {
 	uint64_t line;
 	char *at;
 	char *filled;
+	const char *zero; /* The next NUL, which no line of a trace holds, or else `filled`. */
 	bool ended;
 	bool html;
 	enum listing listing;
@@ -65,6 +66,8 @@ static bool probe(const uint8_t *head, size_t size)
 	char line[256 + SCAN_SLACK] = "";
 	struct line_header header;
 
+	if (size >= 2 && memcmp(head, "{\"", 2) == 0)
+		return false;
 	for (const uint8_t *at = head, *end; at < head + size; at = end + 1) {
 		end = memchr(at, '\n', head + size - at) ?: head + size;
 		size_t length = MIN((size_t)(end - at), sizeof(line) - SCAN_SLACK);
@@ -74,6 +77,11 @@ static bool probe(const uint8_t *head, size_t size)
 			return true;
 	}
 	return is_html((const char *)head, size);
+}
+
+static void find_zero(struct reader *reader, const char *from)
+{
+	reader->zero = memchr(from, '\0', reader->filled - from) ?: reader->filled;
 }
 
 /* Keeps a longest line's worth of text ahead, unless the input ends first. */
@@ -92,6 +100,7 @@ static int refill(struct reader *reader, struct error *err)
 		reader->ended = got == 0;
 	}
 	memset(reader->filled, '\n', SCAN_SLACK);
+	find_zero(reader, reader->at);
 	reader->import->done = inflow_offset(reader->inflow);
 	return 0;
 }
@@ -366,6 +375,8 @@ static int read_lines(struct reader *reader, struct error *err)
 		if (UNLIKELY(continued || end - reader->at > MAX_LINE)) {
 			if (!continued && !reader->html && reader->events)
 				TRY(skip_damaged(reader, end, 0));
+		} else if (UNLIKELY(reader->zero < end) && reader->events && !reader->html) {
+			TRY(skip_damaged(reader, end, 0));
 		} else if (UNLIKELY(*reader->at == '#' ||
 				    !header_parse(reader->at, end, &header))) {
 			TRY(read_other_line(reader, reader->at, end));
@@ -386,6 +397,8 @@ static int read_lines(struct reader *reader, struct error *err)
 			TRY(read_event(reader, &header, &end, err));
 		}
 		reader->at = MIN(end + 1, reader->filled);
+		if (UNLIKELY(reader->zero < reader->at))
+			find_zero(reader, reader->at);
 	}
 }
 

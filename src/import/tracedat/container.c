@@ -66,7 +66,9 @@ int container_check(const struct container *container, int code, const char *wha
 			": it unpacks to more than %d times its size, or to %d MiB at a time",
 			offset, SPOOL_MAX_RATIO, CONTAINER_MAX_HELD_BYTES >> 20);
 	case -EBADMSG:
-		return error_set(err, code, "offset %" PRIu64 " of %zu: %s is damaged or cut short",
+		return error_set(err, code,
+				 "offset %" PRIu64
+				 " (the file ends at %zu): %s is damaged or cut short",
 				 offset, container->import->file.size, what);
 	}
 	return code;

@@ -17,6 +17,8 @@ struct settings {
 	struct origin origin;
 	int64_t duration_ns; /* 0 for no end. */
 	const char *store;
+	unsigned probes; /* Bits by index in the probe table, as is the next. */
+	unsigned without;
 };
 
 static int set_option(struct settings *settings, int option, struct error *err)
@@ -41,6 +43,8 @@ static int set_option(struct settings *settings, int option, struct error *err)
 					   sizeof(origin->pool) - 1);
 		snprintf(origin->pool, sizeof(origin->pool), "%s", optarg);
 		break;
+	case 'o':
+		return probe_table_select(optarg, &settings->probes, err);
 	case 's':
 		settings->store = optarg;
 	}
@@ -53,6 +57,7 @@ static int parse(const struct command *command, int argc, char **argv, struct se
 	static const struct option options[] = {
 		{"interval", required_argument, NULL, 'i'},
 		{"duration", required_argument, NULL, 'd'},
+		{"only", required_argument, NULL, 'o'},
 		{"pool", required_argument, NULL, 'p'},
 		{"store", required_argument, NULL, 's'},
 		{0},
@@ -84,20 +89,12 @@ static int open_stop_signals(void)
 	return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static int watch_host(struct recorder *recorder, struct error *err)
+static void say_what_is_missing(const struct recorder *recorder)
 {
-	int rc = recorder_watch_host(recorder, err);
-
-	if (rc == -EPERM && geteuid() != 0)
-		return error_set(
-			err, rc,
-			"recording the whole host needs BPF, and so root: type `sudo totup "
-			"record`, or measure one command with `totup run -- COMMAND`");
-	if (rc < 0)
-		return error_wrap(err, rc,
-				  "cannot record the whole host, though `totup run -- COMMAND` can "
-				  "measure one command");
-	return 0;
+	for (unsigned i = 0; probe_table[i].name; i++)
+		if (recorder->outcomes[i].state == PROBE_FAILED)
+			cli_say("cannot see %s: %s", probe_table[i].sees,
+				recorder->outcomes[i].reason.text);
 }
 
 static void announce(const struct settings *settings, const char *store)
@@ -116,13 +113,14 @@ static int record(struct recorder *recorder, const struct settings *settings, st
 	CLEANUP(fd_close) int stop = open_stop_signals();
 	if (stop < 0)
 		return error_system(err, "cannot wait for signals");
-	TRY(watch_host(recorder, err));
+	TRY(recorder_watch_host(recorder, settings->probes & ~settings->without, err));
 
 	CLEANUP(mem_free) char *store = NULL;
 	CLEANUP(store_writer_drop) struct store_writer *writer = NULL;
 	TRY(cli_store_to_write(settings->store, &store, err));
 	TRY(store_writer_open_live(store, NULL, &writer, err));
 	TRY(recorder_begin(recorder, store_writer_sink(writer), err));
+	say_what_is_missing(recorder);
 	announce(settings, store);
 
 	int64_t end_ns =
@@ -134,7 +132,10 @@ static int record(struct recorder *recorder, const struct settings *settings, st
 
 static int run(const struct command *command, int argc, char **argv, struct error *err)
 {
-	struct settings settings = {.origin = {.role = ROLE_RECORDER, .resolution_ns = NS_PER_S}};
+	struct settings settings = {
+		.origin = {.role = ROLE_RECORDER, .resolution_ns = NS_PER_S},
+		.probes = ~0U,
+	};
 	TRY(parse(command, argc, argv, &settings, err));
 
 	CLEANUP(recorder_release) struct recorder recorder;
@@ -151,6 +152,7 @@ const struct command command_record = {
 		"\n"
 		"  --interval D   The length of a tick, from 10ms to 1h (default 1s)\n"
 		"  --duration D   Stop after so long, instead of at SIGINT or SIGTERM\n"
+		"  --only LIST    Use only these probes; `totup doctor` lists them\n"
 		"  --pool NAME    The set of nodes that this host belongs to\n"
 		"  --store PATH   Where to write (default $TOTUP_STORE, else " SYSTEM_STORE ")\n",
 	.run = run,

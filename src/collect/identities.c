@@ -51,6 +51,15 @@ struct resource *identities_thread(struct identities *table, const struct task_l
 	return find_or_add(table, &(struct key){.label = *label, .process = process});
 }
 
+int identities_owner(struct identities *table, const struct owner *owner, struct resource **out)
+{
+	struct task_label label = {.id = owner->pid, .birth_ns = owner->birth_ns};
+
+	memcpy(label.name, owner->name, strnlen(owner->name, sizeof(label.name) - 1));
+	*out = owner->pid ? identities_process(table, &label, owner->uid) : NULL;
+	return owner->pid && !*out ? -ENOMEM : 0;
+}
+
 void identities_forget(struct identities *table)
 {
 	intern_free(&table->keys);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "collect/task_label.h"
+#include "collect/owner.h"
 #include "collect/users.h"
 #include "model/sink.h"
 
@@ -26,6 +26,11 @@ struct resource *identities_process(struct identities *table, const struct task_
 				    uint32_t uid);
 struct resource *identities_thread(struct identities *table, const struct task_label *label,
 				   struct resource *process);
+/*
+ * The owner's process, which is NULL, for (unattributed), if the owner is nobody, and may be
+ * &resource_other under overload. Gives 0 or -ENOMEM.
+ */
+int identities_owner(struct identities *table, const struct owner *owner, struct resource **out);
 
 void identities_forget(struct identities *table);
 void identities_free(struct identities *table);

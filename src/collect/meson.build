@@ -1,22 +1,27 @@
 # BPF programs are compiled by clang whatever the C compiler, and included as lists of bytes.
 libbpf = dependency('libbpf', version: '>=1.1', static: true)
 multiarch = run_command('gcc', '-print-multiarch', check: true).stdout().strip()
-cpu_object = custom_target(
-  input: 'bpf/cpu.bpf.c',
-  output: 'cpu.bpf.o',
-  depfile: 'cpu.bpf.d',
-  command: [
-    find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror',
-    '-I', meson.project_source_root() / 'src', '-idirafter', '/usr/include' / multiarch,
-    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
-sources += custom_target(
-  input: cpu_object,
-  output: 'cpu.bpf.inc',
-  capture: true,
-  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"', '@INPUT@'],
-)
+bpf_programs = [
+  'cpu',
+]
+foreach name : bpf_programs
+  object = custom_target(
+    input: 'bpf' / name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror',
+      '-I', meson.project_source_root() / 'src', '-idirafter', '/usr/include' / multiarch,
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  sources += custom_target(
+    input: object,
+    output: name + '.bpf.inc',
+    capture: true,
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"', '@INPUT@'],
+  )
+endforeach
 
 sources += files(
   'bpf/cpu.c',

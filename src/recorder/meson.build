@@ -1,6 +1,7 @@
 sources += files(
   'child.c',
   'host.c',
+  'probe_table.c',
   'recorder.c',
   'task.c',
 )

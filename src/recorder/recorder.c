@@ -2,10 +2,9 @@
 
 #include <assert.h>
 #include <poll.h>
+#include <stdio.h>
 
 #include "base/timer.h"
-#include "collect/bpf/cpu.h"
-#include "collect/proc/idle.h"
 #include "recorder/host.h"
 
 /* Clocks that move apart by less have not stepped; that is the noise of reading them. */
@@ -41,15 +40,54 @@ void recorder_add(struct recorder *recorder, struct collector *collector)
 	recorder->collectors[recorder->collector_count++] = collector;
 }
 
-int recorder_watch_host(struct recorder *recorder, struct error *err)
+static void open_probe(struct recorder *recorder, const struct probe *probe,
+		       struct probe_outcome *outcome)
 {
+	struct collection *into = &recorder->collection;
 	struct collector *collector;
+	struct error ignored;
 
-	TRY(bpf_cpu_open(&recorder->collection, 0, &collector, err));
-	recorder_add(recorder, collector);
-	TRY(proc_idle_open(&recorder->collection, &collector, err));
-	recorder_add(recorder, collector);
-	return 0;
+	if (probe->open(into, &collector, &outcome->reason) == 0)
+		outcome->state = PROBE_WORKS;
+	else if (probe->fallback && probe->fallback(into, &collector, &ignored) == 0)
+		outcome->state = PROBE_FELL_BACK;
+	else
+		outcome->state = PROBE_FAILED;
+	if (outcome->state != PROBE_FAILED)
+		recorder_add(recorder, collector);
+}
+
+int recorder_watch_host(struct recorder *recorder, unsigned chosen, struct error *err)
+{
+	for (unsigned i = 0; probe_table[i].name; i++)
+		if (chosen & 1U << i)
+			open_probe(recorder, &probe_table[i], &recorder->outcomes[i]);
+	if (recorder->collector_count)
+		return 0;
+	return error_set(err, -ENODATA, "nothing can be recorded: %s",
+			 chosen ? recorder->outcomes[__builtin_ctz(chosen)].reason.text
+				: "every probe is turned off");
+}
+
+/* Tells whoever asks about a metric later why it is missing or incomplete. */
+static void note_missing(struct recorder *recorder)
+{
+	struct schema schema;
+
+	schema_init(&schema);
+	for (unsigned i = 0; probe_table[i].name; i++) {
+		const struct probe *probe = &probe_table[i];
+		const struct probe_outcome *outcome = &recorder->outcomes[i];
+		char note[sizeof(outcome->reason.text) + 256];
+		if (outcome->state < PROBE_FELL_BACK)
+			continue;
+		snprintf(note, sizeof(note), "the recorder could not see %s: %s",
+			 outcome->state == PROBE_FAILED ? probe->sees : probe->fallback_misses,
+			 outcome->reason.text);
+		for (unsigned metric = 0; metric < schema.metric_count; metric++)
+			if (probe_gives(probe, schema.metrics[metric].name))
+				sink_note(recorder->collection.sink, metric, note);
+	}
 }
 
 static void follow_wall_clock(struct recorder *recorder)
@@ -68,6 +106,7 @@ int recorder_begin(struct recorder *recorder, struct sink *sink, struct error *e
 {
 	recorder->collection.sink = sink;
 	follow_wall_clock(recorder);
+	note_missing(recorder);
 	recorder->suspended_ns = host_suspended_ns();
 	recorder->start_ns = clock_read_ns(CLOCK_BOOTTIME);
 	recorder->collection.tick_start_ns = recorder->start_ns;

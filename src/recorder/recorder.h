@@ -1,10 +1,22 @@
 /* The tick loop, which drives collectors and covers the time that they account for. */
 #pragma once
 
-#include "collect/collector.h"
+#include "recorder/probe_table.h"
 
 enum {
-	RECORDER_MAX_COLLECTORS = 16
+	RECORDER_MAX_COLLECTORS = PROBES_MAX
+};
+
+enum probe_state {
+	PROBE_OFF,
+	PROBE_WORKS,
+	PROBE_FELL_BACK,
+	PROBE_FAILED,
+};
+
+struct probe_outcome {
+	enum probe_state state;
+	struct error reason; /* Why it fell back or failed. */
 };
 
 struct recorder {
@@ -12,6 +24,7 @@ struct recorder {
 	struct origin origin;
 	struct collector *collectors[RECORDER_MAX_COLLECTORS];
 	unsigned collector_count;
+	struct probe_outcome outcomes[PROBES_MAX];
 
 	int timer;
 	int64_t start_ns;
@@ -27,8 +40,8 @@ void recorder_release(struct recorder *recorder);
 
 /* Takes over a collector that writes into the recorder's collection. */
 void recorder_add(struct recorder *recorder, struct collector *collector);
-/* Adds the collectors for a whole host. Gives -EPERM where BPF is not allowed. */
-int recorder_watch_host(struct recorder *recorder, struct error *err);
+/* Adds the probes whose bits are set, each as well as it can. Fails only if none works. */
+int recorder_watch_host(struct recorder *recorder, unsigned chosen, struct error *err);
 
 /* Starts the first tick. */
 int recorder_begin(struct recorder *recorder, struct sink *sink, struct error *err);

@@ -3,7 +3,10 @@
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 enum {
 	ITERATOR_READ_BYTES = 32768
@@ -42,6 +45,19 @@ bool probes_are_allowed(void)
 	       (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
 }
 
+static int tell_namespace(struct probes *probes, struct error *err)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(probes->object, ".rodata.owner");
+	struct stat status;
+
+	if (!map)
+		return 0;
+	if (stat("/proc/self/ns/pid", &status) < 0)
+		return error_system(err, "cannot tell the pid namespace from /proc/self/ns/pid");
+	uint32_t inode = status.st_ino == FIRST_PID_NAMESPACE ? 0 : status.st_ino;
+	return bpf_map__set_initial_value(map, &inode, sizeof(inode)) < 0 ? refusal(err) : 0;
+}
+
 int probes_open(struct probes *probes, const void *image, size_t size, struct error *err)
 {
 	if (!probes_are_allowed())
@@ -51,7 +67,7 @@ int probes_open(struct probes *probes, const void *image, size_t size, struct er
 	*first_warning = '\0';
 	libbpf_set_print(keep_warning);
 	probes->object = bpf_object__open_mem(image, size, &options);
-	return probes->object ? 0 : refusal(err);
+	return probes->object ? tell_namespace(probes, err) : refusal(err);
 }
 
 int probes_attach(struct probes *probes, struct error *err)

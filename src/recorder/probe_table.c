@@ -1,0 +1,72 @@
+#include "recorder/probe_table.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "collect/bpf/cpu.h"
+#include "collect/proc/idle.h"
+
+static int open_cpu(struct collection *into, struct collector **out, struct error *err)
+{
+	return bpf_cpu_open(into, 0, out, err);
+}
+
+const struct probe probe_table[] = {
+	{
+		.name = "cpu",
+		.metrics = "cpu.time cpu.wait cpu.switches cpu.user cpu.kernel",
+		.sees = "each thread's time on each CPU",
+		.needs = "Linux 5.14 or later with CONFIG_DEBUG_INFO_BTF",
+		.open = open_cpu,
+	},
+	{
+		.name = "idle",
+		.metrics = "cpu.idle cpu.steal",
+		.sees = "idle and stolen time",
+		.needs = "/proc/stat",
+		.open = proc_idle_open,
+	},
+	{0},
+};
+_Static_assert(COUNT_OF(probe_table) - 1 <= PROBES_MAX, "raise PROBES_MAX");
+
+static int unknown_probe(const char *name, int length, struct error *err)
+{
+	char known[256] = "";
+	size_t used = 0;
+
+	for (const struct probe *probe = probe_table; probe->name && used < sizeof(known); probe++)
+		used += snprintf(known + used, sizeof(known) - used, "%s%s", used ? ", " : "",
+				 probe->name);
+	return error_usage(err, "there is no probe '%.*s': choose from %s", length, name, known);
+}
+
+int probe_table_select(const char *names, unsigned *out, struct error *err)
+{
+	*out = 0;
+	do {
+		size_t length = strcspn(names, ",");
+		const struct probe *probe = probe_table;
+		while (probe->name &&
+		       (strlen(probe->name) != length || memcmp(probe->name, names, length) != 0))
+			probe++;
+		if (!probe->name)
+			return unknown_probe(names, (int)length, err);
+		*out |= 1U << (probe - probe_table);
+		names += length;
+	} while (*names++);
+	return 0;
+}
+
+bool probe_gives(const struct probe *probe, const char *metric)
+{
+	for (const char *next = probe->metrics; *next; next += strspn(next, " ")) {
+		char glob[64];
+		size_t length = strcspn(next, " ");
+		snprintf(glob, sizeof(glob), "%.*s", (int)length, next);
+		if (fnmatch(glob, metric, 0) == 0)
+			return true;
+		next += length;
+	}
+	return false;
+}

@@ -80,7 +80,7 @@ class Host:
         return shell.returncode, out, err
 
 
-def pack_initramfs(folder, programs, busybox):
+def pack_initramfs(folder, programs, busybox, modules):
     root = folder / "root"
     for name in "bin dev etc proc sys tmp".split():
         (root / name).mkdir(parents=True)
@@ -91,6 +91,7 @@ def pack_initramfs(folder, programs, busybox):
             (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, root / library[1:])
     shutil.copy(HERE / "init", root)
+    shutil.copytree(modules, root / "lib/modules")
     shutil.copy(busybox, root / "bin/busybox")
     (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
     (root / "bin/sh").symlink_to("busybox")
@@ -106,10 +107,10 @@ class Guest:
     folder = Path("/tmp")
     cpus = list(range(8))
 
-    def __init__(self, folder, programs, kernel, busybox):
+    def __init__(self, folder, programs, kernel, busybox, modules):
         self.console = folder / "console.log"
         self.kernel = kernel
-        self.initramfs = pack_initramfs(folder, programs, busybox)
+        self.initramfs = pack_initramfs(folder, programs, busybox, modules)
         self.start()
 
     def start(self):

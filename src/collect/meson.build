@@ -31,6 +31,7 @@ sources += files(
   'cpus.c',
   'identities.c',
   'ledger.c',
+  'proc/diskstats.c',
   'proc/idle.c',
   'proc/tasks.c',
   'proc/tree.c',

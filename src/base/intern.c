@@ -2,16 +2,31 @@
 
 #include <xxhash.h>
 
-int64_t intern_add(struct intern *table, const void *bytes, size_t size)
+/* Strings whose hashes collide take the next free hash, which is left in `hash`. */
+static inline int64_t search(const struct intern *table, const void *bytes, size_t size,
+			     uint64_t *hash)
 {
-	uint64_t hash = XXH3_64bits(bytes, size);
-
-	/* Strings whose hashes collide take the next free hash. */
-	for (uint64_t found; (found = map_get(&table->by_hash, hash)); hash++) {
+	*hash = XXH3_64bits(bytes, size);
+	for (uint64_t found; (found = map_get(&table->by_hash, *hash)); ++*hash) {
 		const struct interned *known = &table->list.items[found - 1];
 		if (known->size == size && memcmp(known->bytes, bytes, size) == 0)
 			return (int64_t)found - 1;
 	}
+	return -1;
+}
+
+int64_t intern_find(const struct intern *table, const void *bytes, size_t size)
+{
+	return search(table, bytes, size, &(uint64_t){0});
+}
+
+int64_t intern_add(struct intern *table, const void *bytes, size_t size)
+{
+	uint64_t hash;
+	int64_t known = search(table, bytes, size, &hash);
+
+	if (known >= 0)
+		return known;
 
 	struct interned copy = {.bytes = arena_copy(&table->arena, bytes, size), .size = size};
 	if (!copy.bytes || vector_push(&table->list, copy) < 0)

@@ -19,4 +19,6 @@ struct intern {
 
 /* The string's number, or -1 if memory ran out. */
 int64_t intern_add(struct intern *table, const void *bytes, size_t size);
+/* The string's number, or -1 if it has none. */
+int64_t intern_find(const struct intern *table, const void *bytes, size_t size);
 void intern_free(struct intern *table);

@@ -19,7 +19,23 @@ struct settings {
 	const char *store;
 	unsigned probes; /* Bits by index in the probe table, as is the next. */
 	unsigned without;
+	const char **next_excluded; /* In a list with room for every argument. */
 };
+
+static int exclude_path(struct settings *settings, char *glob, struct error *err)
+{
+	if (*glob != '/' && *glob != '*')
+		return error_usage(
+			err,
+			"--exclude-path is matched against whole paths, so '%s' must start "
+			"with / or *",
+			glob);
+	/* No path ends in a slash, and a folder stands for all that is in it anyway. */
+	for (size_t length = strlen(glob); length && glob[length - 1] == '/';)
+		glob[--length] = '\0';
+	*settings->next_excluded++ = glob;
+	return 0;
+}
 
 static int set_option(struct settings *settings, int option, struct error *err)
 {
@@ -43,6 +59,10 @@ static int set_option(struct settings *settings, int option, struct error *err)
 					   sizeof(origin->pool) - 1);
 		snprintf(origin->pool, sizeof(origin->pool), "%s", optarg);
 		break;
+	case 'x':
+		return exclude_path(settings, optarg, err);
+	case 'F':
+		return probe_table_select("files", &settings->without, err);
 	case 'o':
 		return probe_table_select(optarg, &settings->probes, err);
 	case 's':
@@ -57,6 +77,8 @@ static int parse(const struct command *command, int argc, char **argv, struct se
 	static const struct option options[] = {
 		{"interval", required_argument, NULL, 'i'},
 		{"duration", required_argument, NULL, 'd'},
+		{"exclude-path", required_argument, NULL, 'x'},
+		{"no-files", no_argument, NULL, 'F'},
 		{"only", required_argument, NULL, 'o'},
 		{"pool", required_argument, NULL, 'p'},
 		{"store", required_argument, NULL, 's'},
@@ -136,10 +158,15 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 		.origin = {.role = ROLE_RECORDER, .resolution_ns = NS_PER_S},
 		.probes = ~0U,
 	};
+	CLEANUP(mem_free) const char **excluded = calloc(argc + 1, sizeof(*excluded));
+	if (!excluded)
+		return error_memory(err);
+	settings.next_excluded = excluded;
 	TRY(parse(command, argc, argv, &settings, err));
 
 	CLEANUP(recorder_release) struct recorder recorder;
 	TRY(recorder_init(&recorder, &settings.origin, err));
+	recorder.collection.excluded_paths = excluded;
 	return record(&recorder, &settings, err);
 }
 
@@ -153,6 +180,9 @@ const struct command command_record = {
 		"  --interval D   The length of a tick, from 10ms to 1h (default 1s)\n"
 		"  --duration D   Stop after so long, instead of at SIGINT or SIGTERM\n"
 		"  --only LIST    Use only these probes; `totup doctor` lists them\n"
+		"  --no-files     Leave out who reads and writes which file\n"
+		"  --exclude-path GLOB\n"
+		"                 Count these files and folders as (other); may be repeated\n"
 		"  --pool NAME    The set of nodes that this host belongs to\n"
 		"  --store PATH   Where to write (default $TOTUP_STORE, else " SYSTEM_STORE ")\n",
 	.run = run,

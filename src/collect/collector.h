@@ -25,6 +25,9 @@ struct collection {
 
 	struct identities identities;
 	struct cpus cpus;
+
+	const char *const *excluded_paths; /* Globs, up to a NULL. Borrowed, and may be NULL. */
+	struct bpf_map *socket_program;	   /* The file probe's, while it is open. */
 };
 
 struct collector;

@@ -3,6 +3,7 @@ libbpf = dependency('libbpf', version: '>=1.1', static: true)
 multiarch = run_command('gcc', '-print-multiarch', check: true).stdout().strip()
 bpf_programs = [
   'cpu',
+  'file',
 ]
 foreach name : bpf_programs
   object = custom_target(
@@ -25,6 +26,10 @@ endforeach
 
 sources += files(
   'bpf/cpu.c',
+  'bpf/file.c',
+  'bpf/file_calls.c',
+  'bpf/file_slots.c',
+  'bpf/file_tally.c',
   'bpf/probes.c',
   'bpf/split.c',
   'collector.c',

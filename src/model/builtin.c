@@ -83,13 +83,13 @@ static const struct metric_def metrics[METRIC_BUILTIN_COUNT] = {
 	       .flags = METRIC_TIME_SHARE, .sources = "record"),
 
 	METRIC(FILE_READ_BYTES, "file.read_bytes", COUNTER, BYTES, PROCESS, FILE,
-	       "Bytes read by system calls, cache hits included", .sources = "import"),
+	       "Bytes read by system calls, cache hits included", .sources = "record, import"),
 	METRIC(FILE_WRITE_BYTES, "file.write_bytes", COUNTER, BYTES, PROCESS, FILE,
-	       "Bytes written by system calls", .sources = "import"),
+	       "Bytes written by system calls", .sources = "record, import"),
 	METRIC(FILE_READS, "file.reads", COUNTER, COUNT, PROCESS, FILE, "Calls that read",
-	       .sources = "import"),
+	       .sources = "record, import"),
 	METRIC(FILE_WRITES, "file.writes", COUNTER, COUNT, PROCESS, FILE, "Calls that write",
-	       .sources = "import"),
+	       .sources = "record, import"),
 
 	METRIC(DISK_READ_BYTES, "disk.read_bytes", COUNTER, BYTES, PROCESS, DISK,
 	       "Bytes read from the device", .sources = "import"),

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "collect/bpf/cpu.h"
+#include "collect/bpf/file.h"
 #include "collect/proc/idle.h"
 
 static int open_cpu(struct collection *into, struct collector **out, struct error *err)
@@ -25,6 +26,13 @@ const struct probe probe_table[] = {
 		.sees = "idle and stolen time",
 		.needs = "/proc/stat",
 		.open = proc_idle_open,
+	},
+	{
+		.name = "files",
+		.metrics = "file.*",
+		.sees = "who reads and writes which file",
+		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_FTRACE_SYSCALLS",
+		.open = bpf_file_open,
 	},
 	{0},
 };

@@ -12,6 +12,9 @@ from conftest import BUILD, CHECKED_BUILD, ROOT, Totup
 from .machines import Guest, Host, Place
 
 WORKLOAD = BUILD / "tests/guest/workload"
+FILE_WORKLOADS = [BUILD / "tests/guest/file_workload"]
+if platform.machine() == "x86_64":
+    FILE_WORKLOADS.append(BUILD / "tests/guest/file_workload_32")
 FOLDER_NUMBERS = itertools.count()
 
 
@@ -28,7 +31,7 @@ def guest(tmp_path_factory):
         pytest.skip("the guest runs this build's programs, and is x86-64")
     files = subprocess.check_output([ROOT / "scripts/guest-files"], text=True).splitlines()
     folder = tmp_path_factory.mktemp("guest")
-    with closing(Guest(folder, [BUILD / "totup", WORKLOAD], *files)) as machine:
+    with closing(Guest(folder, [BUILD / "totup", WORKLOAD, *FILE_WORKLOADS], *files)) as machine:
         machine.await_boot()
         yield machine
 
@@ -38,7 +41,7 @@ def host():
     # Not under pytest's own folder, which is closed to other users.
     with tempfile.TemporaryDirectory(prefix="totup-test-") as name:
         totup = Totup(CHECKED_BUILD, Path(name))
-        yield Host(Path(name), [totup.path, WORKLOAD], totup.env)
+        yield Host(Path(name), [totup.path, WORKLOAD, *FILE_WORKLOADS], totup.env)
 
 
 @pytest.fixture(scope="session")

@@ -5,3 +5,20 @@ executable(
   link_args: '-static',
   override_options: 'b_sanitize=none',
 )
+executable(
+  'file_workload', 'file_workload.c',
+  include_directories: includes,
+  link_args: '-static',
+  override_options: 'b_sanitize=none',
+)
+if host_machine.cpu_family() == 'x86_64'
+  executable(
+    'file_workload_32', 'file_workload_32.c',
+    c_args: [
+      '-m32', '-ffreestanding', '-fno-pie', '-fno-stack-protector', '-fno-sanitize=all',
+      '-idirafter', '/usr/include' / multiarch,
+    ],
+    link_args: ['-m32', '-static', '-nostdlib', '-Wl,--entry=start'],
+    override_options: 'b_sanitize=none',
+  )
+endif

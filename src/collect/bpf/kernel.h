@@ -109,6 +109,8 @@ struct task_struct {
 	const struct cred *real_cred;
 	char comm[16];
 	struct signal_struct *signal;
+	int tgid;
+	struct files_struct *files;
 };
 
 struct bpf_iter_meta {

@@ -1,6 +1,7 @@
 #include "collect/bpf/probes.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -58,6 +59,23 @@ static int tell_namespace(struct probes *probes, struct error *err)
 	return bpf_map__set_initial_value(map, &inode, sizeof(inode)) < 0 ? refusal(err) : 0;
 }
 
+bool probes_kernel_has(struct probes *probes, const char *name, unsigned kind)
+{
+	probes->kernel = probes->kernel ?: btf__load_vmlinux_btf();
+	return probes->kernel && btf__find_by_name_kind(probes->kernel, name, kind) > 0;
+}
+
+static int tell_cast(struct probes *probes, struct error *err)
+{
+	struct bpf_map *map = bpf_object__find_map_by_name(probes->object, ".rodata.peek");
+
+	if (!map)
+		return 0;
+	uint32_t can_cast = !getenv("TOTUP_NO_BPF_CAST") &&
+			    probes_kernel_has(probes, "bpf_rdonly_cast", BTF_KIND_FUNC);
+	return bpf_map__set_initial_value(map, &can_cast, sizeof(can_cast)) < 0 ? refusal(err) : 0;
+}
+
 int probes_open(struct probes *probes, const void *image, size_t size, struct error *err)
 {
 	if (!probes_are_allowed())
@@ -67,17 +85,23 @@ int probes_open(struct probes *probes, const void *image, size_t size, struct er
 	*first_warning = '\0';
 	libbpf_set_print(keep_warning);
 	probes->object = bpf_object__open_mem(image, size, &options);
-	return probes->object ? tell_namespace(probes, err) : refusal(err);
+	if (!probes->object)
+		return refusal(err);
+	TRY(tell_namespace(probes, err));
+	return tell_cast(probes, err);
 }
 
 int probes_attach(struct probes *probes, struct error *err)
 {
 	struct bpf_program *program;
 
+	btf__free(TAKE(probes->kernel));
 	if (bpf_object__load(probes->object) < 0)
 		return refusal(err);
 	bpf_object__for_each_program(program, probes->object)
 	{
+		if (!bpf_program__autoload(program) || !bpf_program__autoattach(program))
+			continue;
 		if (vector_reserve(&probes->links, probes->links.count + 1) < 0)
 			return error_memory(err);
 		struct bpf_link *link = bpf_program__attach(program);
@@ -131,6 +155,7 @@ void probes_close(struct probes *probes)
 	VECTOR_EACH(link, &probes->links)
 		bpf_link__destroy(*link);
 	vector_free(&probes->links);
+	btf__free(probes->kernel);
 	bpf_object__close(probes->object);
 	*probes = (struct probes){0};
 }

@@ -1,7 +1,7 @@
 /*
  * Usage: ping_pong ROUNDS. Two processes on one CPU pass a byte to and fro. Prints the nanoseconds
- * per context switch of each round. With `--hold-empty` it attaches an empty BPF program to the
- * switch, prints a line, and waits for a signal.
+ * per context switch of each round. With `--hold-empty TRACEPOINT` it attaches an empty BPF program
+ * there, prints a line, and waits for a signal.
  */
 #include <bpf/bpf.h>
 #include <err.h>
@@ -17,7 +17,7 @@ enum {
 	TRIPS_PER_ROUND = 500
 };
 
-static _Noreturn void hold_empty_program(void)
+static _Noreturn void hold_empty_program(const char *tracepoint)
 {
 	const struct bpf_insn return_zero[] = {
 		{.code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0},
@@ -26,7 +26,7 @@ static _Noreturn void hold_empty_program(void)
 	int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "empty", "Dual MIT/GPL",
 				    return_zero, COUNT_OF(return_zero), NULL);
 
-	if (program < 0 || bpf_raw_tracepoint_open("sched_switch", program) < 0)
+	if (program < 0 || bpf_raw_tracepoint_open(tracepoint, program) < 0)
 		err(EXIT_FAILURE, "cannot attach the empty program");
 	fputs("attached\n", stderr);
 	for (;;)
@@ -49,10 +49,10 @@ int main(int argc, char **argv)
 	int back[2];
 	char byte = 0;
 
+	if (argc == 3 && strcmp(argv[1], "--hold-empty") == 0)
+		hold_empty_program(argv[2]);
 	if (argc != 2)
-		errx(EXIT_FAILURE, "usage: ping_pong ROUNDS|--hold-empty");
-	if (strcmp(argv[1], "--hold-empty") == 0)
-		hold_empty_program();
+		errx(EXIT_FAILURE, "usage: ping_pong ROUNDS|--hold-empty TRACEPOINT");
 	stay_on_last_cpu();
 	if (pipe(there) < 0 || pipe(back) < 0)
 		err(EXIT_FAILURE, "pipe");

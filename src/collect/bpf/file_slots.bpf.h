@@ -129,26 +129,24 @@ __noinline int send_claim(__u64 file, __u32 index, __u32 how)
 	return true;
 }
 
-static __always_inline __u64 mix(__u64 hash, __u64 first, __u64 second)
-{
-	hash = (hash ^ first) * 0x9e3779b97f4a7c15U + second;
-	return (hash ^ hash >> 32) * 0xd6e8feb86659fd93U;
-}
-
-/* Changes whenever owner_read() would, and costs less. */
+/*
+ * A fingerprint is a sum of words, each times a random odd number of its own. This part changes
+ * whenever owner_read() would, and costs less.
+ */
 static __always_inline __u64 owner_fingerprint(struct task_struct *task)
 {
 	struct task_struct *leader = task->group_leader;
 	const __u64 *name = (const __u64 *)leader->comm;
-	__u64 hash = mix(leader->start_boottime, task->real_cred->uid.val,
-			 distance(leader, task->cgroups));
 
-	return mix(hash, name[0], name[1]);
+	return leader->start_boottime * 0xfc7b41c902bda1d1U +
+	       task->real_cred->uid.val * 0x89b64f12d965f287U +
+	       distance(leader, task->cgroups) * 0xb01db86d1c3ca503U +
+	       name[0] * 0x96d2bd16831db2efU + name[1] * 0x8c6133669f4ce257U;
 }
 
-static __always_inline __u32 type_of(__u64 file)
+static __always_inline __u32 type_of(__u64 inode)
 {
-	return PEEK(PEEK(file, file, f_inode), inode, i_mode) & S_IFMT;
+	return PEEK(inode, inode, i_mode) & S_IFMT;
 }
 
 /* Anonymous inodes and memfds may look regular, but are on mounts that nobody can see. */
@@ -168,10 +166,14 @@ __noinline int count_transfer(__u64 file, __u64 bytes, __u32 how)
 		return false;
 	}
 
-	__u64 mount = PEEK(file, file, f_path.mnt);
-	__u64 dentry = PEEK(file, file, f_path.dentry);
-	if (PEEK(dentry, dentry, d_parent) == dentry) {
-		__u32 type = type_of(file);
+	struct window window;
+	window_open(&window, file + bpf_core_field_offset(struct file, f_path));
+	__u64 mount = WINDOW_PEEK(&window, file, f_path, f_path.mnt);
+	__u64 dentry = WINDOW_PEEK(&window, file, f_path, f_path.dentry);
+	window_open(&window, dentry + bpf_core_field_offset(struct dentry, d_parent));
+	__u64 inode = WINDOW_PEEK(&window, dentry, d_parent, d_inode);
+	if (WINDOW_PEEK(&window, dentry, d_parent, d_parent) == dentry) {
+		__u32 type = type_of(inode);
 		if (!is_file(type, mount))
 			return type == S_IFSOCK;
 	}
@@ -181,16 +183,17 @@ __noinline int count_transfer(__u64 file, __u64 bytes, __u32 how)
 	 * while nothing has moved and no folder has gone, they stand for one path.
 	 */
 	__u64 fingerprint = how & FOR_NOBODY ? 0 : owner_fingerprint(bpf_get_current_task_btf());
-	fingerprint = mix(fingerprint, mount, control.tick + control.moves);
-	fingerprint = mix(fingerprint, dentry, PEEK(dentry, dentry, d_name.hash_len));
-	fingerprint = mix(fingerprint, PEEK(PEEK(dentry, dentry, d_inode), inode, i_ino), 0);
+	fingerprint +=
+		(control.tick + control.moves) * 0xa809ddb8237690cdU + mount * 0xe319b89cf8029d45U +
+		dentry * 0x85ccad9cfb900535U + PEEK(inode, inode, i_ino) * 0xfcafaa42c93e594dU +
+		WINDOW_PEEK(&window, dentry, d_parent, d_name.hash_len) * 0xa18e81f66b19469dU;
 
 	__u32 spare = (bpf_get_smp_processor_id() * FILE_HOOKS + hook_of(how))
 		      << settings.lane_bits;
 	__u32 index = spare + (fingerprint >> (64 - settings.lane_bits) ?: 1);
 	struct file_slot *slot = bpf_map_lookup_elem(&slots, &index);
 	if (slot && slot->fingerprint != fingerprint) {
-		if (!is_file(type_of(file), mount))
+		if (!is_file(type_of(inode), mount))
 			return false;
 		if (send_claim(file, index, how))
 			slot->fingerprint = fingerprint;

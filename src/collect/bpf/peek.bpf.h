@@ -35,6 +35,34 @@ static __always_inline __u64 peek(__u64 address)
 /* A narrower field is in the low bits, and wants a cast. */
 #define PEEK(address, type, field) peek((address) + bpf_core_field_offset(struct type, field))
 
+/* Without the cast, neighbouring words cost one call together. */
+struct window {
+	__u64 address;
+	__u64 words[4];
+};
+
+static __always_inline void window_open(struct window *window, __u64 address)
+{
+	window->address = address;
+	if (!can_cast)
+		bpf_probe_read_kernel(window->words, sizeof(window->words), (void *)address);
+}
+
+/* The offset is known once the program is loaded, so only one of these branches remains. */
+static __always_inline __u64 window_peek(const struct window *window, __u64 offset)
+{
+#pragma unroll
+	for (unsigned i = 0; i < sizeof(window->words) / sizeof(__u64); i++)
+		if (!can_cast && offset == i * sizeof(__u64))
+			return *(const volatile __u64 *)&window->words[i];
+	return peek(window->address + offset);
+}
+
+/* Reads a field through a window that was opened at the field `first`. */
+#define WINDOW_PEEK(window, type, first, field)                                \
+	window_peek(window, (__u64)bpf_core_field_offset(struct type, field) - \
+				    bpf_core_field_offset(struct type, first))
+
 /* The verifier allows no arithmetic on a pointer, but the distance of two is a number. */
 static __always_inline __u64 distance(const void *from, const void *to)
 {

@@ -71,13 +71,18 @@ int dictionary_identify(struct dictionary *dictionary, const struct schema *sche
 	return 0;
 }
 
-bool dictionary_full(const struct dictionary *dictionary)
+size_t dictionary_bytes(const struct dictionary *dictionary)
 {
 	size_t bytes = dictionary->strings.bytes.count;
 
 	VECTOR_EACH(table, &dictionary->tables.list)
 		bytes += (*table)->rows * ROW_BYTES;
-	return bytes > FULL_BYTES;
+	return bytes;
+}
+
+bool dictionary_full(const struct dictionary *dictionary)
+{
+	return dictionary_bytes(dictionary) > FULL_BYTES;
 }
 
 void dictionary_free(struct dictionary *dictionary)

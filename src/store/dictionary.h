@@ -15,4 +15,6 @@ int dictionary_identify(struct dictionary *dictionary, const struct schema *sche
 			unsigned metric, struct tuple *tuple, struct error *err);
 /* Whether it is time to start a new segment, which keeps a writer's memory bounded. */
 bool dictionary_full(const struct dictionary *dictionary);
+/* About how much memory it takes, and sealing it would. */
+size_t dictionary_bytes(const struct dictionary *dictionary);
 void dictionary_free(struct dictionary *dictionary);

@@ -12,6 +12,10 @@ enum {
 enum {
 	FIRST_FRAME_FACTOR = 8
 };
+/* A stream of new names takes far more memory than log. */
+enum {
+	DICTIONARY_GROWTH_BYTES = 6 << 20
+};
 #define SYNC_INTERVAL_NS (4 * NS_PER_S)
 
 struct live {
@@ -20,6 +24,7 @@ struct live {
 	struct buffer frame;
 	int fd; /* -1 until the log has a frame. */
 	size_t room_bytes;
+	size_t first_dictionary_bytes;
 	int64_t synced_ns;
 };
 
@@ -47,6 +52,7 @@ static int live_cover(struct store_writer *writer, struct span span, struct erro
 	if (live->fd < 0) {
 		TRY(live->fd = layout_create_locked(writer->store, path.text, false, err));
 		live->room_bytes = LARGEST_LOG_BYTES + FIRST_FRAME_FACTOR * bytes->count;
+		live->first_dictionary_bytes = dictionary_bytes(writer->dictionary);
 		live->synced_ns = clock_read_ns(CLOCK_MONOTONIC);
 	}
 	if (file_write(live->fd, bytes->items, bytes->count) < 0)
@@ -57,7 +63,9 @@ static int live_cover(struct store_writer *writer, struct span span, struct erro
 		live->synced_ns = clock_read_ns(CLOCK_MONOTONIC);
 	}
 	live->room_bytes -= MIN(bytes->count, live->room_bytes);
-	return !live->room_bytes || span_length(writer->covered) >= LONGEST_LOG_NS;
+	return !live->room_bytes || span_length(writer->covered) >= LONGEST_LOG_NS ||
+	       dictionary_bytes(writer->dictionary) - live->first_dictionary_bytes >
+		       DICTIONARY_GROWTH_BYTES;
 }
 
 static int live_end_segment(struct store_writer *writer, struct error *err)

@@ -172,12 +172,14 @@ def test_excluded_paths_stay_out_of_the_store(bpf_host):
 
 def test_a_storm_of_files_keeps_its_totals(bpf_host):
     place = new_place(bpf_host)
-    recording = Recording(place, {"scene": "exec file_workload storm 20000"}, "--interval 1h")
+    recording = Recording(place, {"scene": "exec file_workload storm 20000",
+                                  "quiet": "printf a >log"}, "--interval 1h")
 
     rows = recording.rows("scene", "file.write_bytes,file.writes")
     assert tuple(map(sum, zip(*rows.values()))) == (3 * 20000 + 2**20, 20001)
     assert rows["heavy"] == (2**20, 1)
     assert 1000 < len(rows) <= 2**14 and rows["(other)"][1] > 0
+    assert recording.rows("quiet", "file.write_bytes") == {"log": 1}
 
 
 def test_a_full_ring_and_unseen_requests(guest_place):

@@ -84,7 +84,7 @@ static int sample(struct collector *collector, struct span tick, struct error *e
 	if (file_slots_read(&self->slots) < 0)
 		return error_memory(err);
 	TRY(drain(collector, err));
-	file_tally_write(&self->slots.tally, collector->into);
+	file_tally_write(&self->slots.tally, collector->into, tick);
 
 	uint64_t lost = read_lost(self);
 	collection_count_loss(collector->into, lost - self->lost);

@@ -1,18 +1,53 @@
 #include "collect/bpf/file_tally.h"
 
+#include <xxhash.h>
+
+/* Names that were not in use lately come at 1,000 a second, after a burst of 100,000. */
+#define NEW_NAME_NS NS_PER_MS
+#define MAX_DEBT_NS (100 * NS_PER_S)
+
 enum {
-	/* The limits of a tick. Their last quarter is kept for heavy transfers. */
+	/* The limits of a tick. Their last quarter is kept for what stands out. */
 	MAX_FILES = 1 << 14,
 	MAX_NAME_BYTES = 2 << 20,
 	MAX_ROWS = 1 << 15,
+
 	HEAVY_BYTES = 256 << 10,
+	FEW_ROWS = 32,
 };
 
-static bool has_room(size_t used, size_t limit, const struct file_counts *counts)
+/* So a process that goes through a million files hides neither a big one nor its neighbours'. */
+static bool stands_out(const struct file_tally *tally, const struct resource *process,
+		       const struct file_counts *counts)
 {
-	bool heavy = counts->bytes[0] + counts->bytes[1] >= HEAVY_BYTES;
+	return counts->bytes[0] + counts->bytes[1] >= HEAVY_BYTES ||
+	       map_get(&tally->rows_by_process, (uintptr_t)process) < FEW_ROWS;
+}
 
-	return used < (heavy ? limit : limit / 4 * 3);
+static bool has_room(size_t used, size_t limit, bool favoured)
+{
+	return used < (favoured ? limit : limit / 4 * 3);
+}
+
+/* New names are what fills a store, and would push its history out. */
+static bool admit(struct file_tally *tally, const struct file_name *name, bool favoured)
+{
+	if (!has_room(tally->files.count, MAX_FILES, favoured) ||
+	    !has_room(tally->names.bytes + tally->mount_points.bytes, MAX_NAME_BYTES, favoured) ||
+	    !has_room(tally->rows.count, MAX_ROWS, favoured))
+		return false;
+
+	uint64_t hash = XXH3_64bits(name->text, name->size);
+	uint16_t *recent = &tally->recent[hash % FILE_RECENT_NAMES];
+	uint16_t tag = hash >> 48;
+	if (*recent == tag)
+		return true;
+	if (tally->debt_ns < MAX_DEBT_NS)
+		tally->debt_ns += NEW_NAME_NS;
+	else if (!favoured)
+		return false;
+	*recent = tag;
+	return true;
 }
 
 static struct resource *new_resource(struct file_tally *tally, const char *name,
@@ -39,16 +74,14 @@ static struct resource *get_mount(struct file_tally *tally, const struct file_na
 
 /* NULL if memory ran out. */
 static struct resource *get_file(struct file_tally *tally, const struct file_name *name,
-				 const struct file_counts *counts)
+				 bool favoured)
 {
 	size_t size = sizeof(*name) + name->size;
 	int64_t number = intern_find(&tally->names, name, size);
 
 	if (number >= 0)
 		return tally->files.items[number];
-	if (!has_room(tally->files.count, MAX_FILES, counts) ||
-	    !has_room(tally->names.bytes + tally->mount_points.bytes, MAX_NAME_BYTES, counts) ||
-	    !has_room(tally->rows.count, MAX_ROWS, counts))
+	if (!admit(tally, name, favoured))
 		return &resource_other;
 
 	struct resource *mount = name->mount_size ? get_mount(tally, name) : NULL;
@@ -66,10 +99,15 @@ int file_tally_add_nameless(struct file_tally *tally, struct resource *process,
 	const void *pair[] = {process, file};
 	int64_t number = intern_add(&tally->pairs, pair, sizeof(pair));
 
-	if (number < 0 || vector_extend(&tally->rows, number + 1) < 0)
+	if (number < 0)
 		return -ENOMEM;
+	if ((size_t)number == tally->rows.count) {
+		uint64_t rows = map_get(&tally->rows_by_process, (uintptr_t)process);
+		TRY(map_put(&tally->rows_by_process, (uintptr_t)process, rows + 1));
+		TRY(vector_push(&tally->rows,
+				(struct file_row){.tuple = {.from = process, .to = file}}));
+	}
 	struct file_row *row = &tally->rows.items[number];
-	row->tuple = (struct tuple){.from = process, .to = file};
 	for (size_t way = 0; way < COUNT_OF(counts->bytes); way++) {
 		row->counts.bytes[way] += counts->bytes[way];
 		row->counts.calls[way] += counts->calls[way];
@@ -80,18 +118,19 @@ int file_tally_add_nameless(struct file_tally *tally, struct resource *process,
 int file_tally_add(struct file_tally *tally, struct resource *process, const struct file_name *name,
 		   const struct file_counts *counts)
 {
-	struct resource *file = get_file(tally, name, counts);
+	bool favoured = stands_out(tally, process, counts);
+	struct resource *file = get_file(tally, name, favoured);
 	const void *pair[] = {process, file};
 
 	if (!file)
 		return -ENOMEM;
-	if (!has_room(tally->rows.count, MAX_ROWS, counts) &&
+	if (!has_room(tally->rows.count, MAX_ROWS, favoured) &&
 	    intern_find(&tally->pairs, pair, sizeof(pair)) < 0)
 		file = &resource_other;
 	return file_tally_add_nameless(tally, process, file, counts);
 }
 
-void file_tally_write(struct file_tally *tally, struct collection *into)
+void file_tally_write(struct file_tally *tally, struct collection *into, struct span tick)
 {
 	static const unsigned bytes[] = {METRIC_FILE_READ_BYTES, METRIC_FILE_WRITE_BYTES};
 	static const unsigned calls[] = {METRIC_FILE_READS, METRIC_FILE_WRITES};
@@ -104,6 +143,7 @@ void file_tally_write(struct file_tally *tally, struct collection *into)
 				 row->counts.calls[way]);
 		}
 	}
+	tally->debt_ns -= MIN(tally->debt_ns, span_length(tick));
 	file_tally_free(tally);
 }
 
@@ -115,5 +155,6 @@ void file_tally_free(struct file_tally *tally)
 	vector_free(&tally->mounts);
 	intern_free(&tally->pairs);
 	vector_free(&tally->rows);
+	map_free(&tally->rows_by_process);
 	arena_free(&tally->arena);
 }

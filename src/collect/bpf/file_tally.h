@@ -7,6 +7,10 @@
 #include "collect/bpf/file_report.h"
 #include "collect/collector.h"
 
+enum {
+	FILE_RECENT_NAMES = 1 << 17
+};
+
 struct file_name {
 	uint16_t size;	     /* Of the text, with its NUL. */
 	uint16_t mount_size; /* So much of the text is the mount point; 0 if that is unknown. */
@@ -25,7 +29,12 @@ struct file_tally {
 	VECTOR(struct resource *) mounts; /* By mount point. */
 	struct intern pairs;
 	VECTOR(struct file_row) rows; /* By pair. */
+	struct map rows_by_process;
 	struct arena arena;
+
+	/* These outlast the tick. */
+	uint16_t recent[FILE_RECENT_NAMES]; /* Parts of the names' hashes, by another part. */
+	int64_t debt_ns; /* The time that it takes to pay off the new names so far. */
 };
 
 /* Both give 0 or -ENOMEM. For the second, `file` is NULL or &resource_other. */
@@ -33,6 +42,6 @@ int file_tally_add(struct file_tally *tally, struct resource *process, const str
 		   const struct file_counts *counts);
 int file_tally_add_nameless(struct file_tally *tally, struct resource *process,
 			    struct resource *file, const struct file_counts *counts);
-/* Writes the rows and empties the tally. */
-void file_tally_write(struct file_tally *tally, struct collection *into);
+/* Writes the rows of a tick that has ended, and forgets them. */
+void file_tally_write(struct file_tally *tally, struct collection *into, struct span tick);
 void file_tally_free(struct file_tally *tally);

@@ -9,6 +9,13 @@ from overhead import added_costs, beside, empty_program, find_tool, undisturbed_
 TURNS = 7
 ROUNDS = 30
 MOUNT_AND_EXEC = 'exec 2>/dev/null; mount -t tracefs none /sys/kernel/tracing; exec "$@"'
+CALLS = {
+    "read": "read",
+    "write": "write",
+    # More than the cache holds, so that nearly every call sends a path.
+    "scatter": "read of one of 10,000 files",
+    "other": "getppid",
+}
 EMPTY = "an empty BPF program"
 
 # The same count, though by inode, which spares it the path.
@@ -32,17 +39,17 @@ def compare(call: str, scratch: Path, bpftrace: str) -> Iterator[Figure]:
 
     record: Command = [TOTUP, "record", "--only", "files", "--store", scratch / "store"]
     tools = {EMPTY: empty_program("sys_exit"), "totup": record}
-    if call != "other":
+    if call in ("read", "write"):
         tools["totup without the cast"] = ["env", "TOTUP_NO_BPF_CAST=1", *record]
         # It needs tracefs, so it gets a namespace of its own.
         tools["bpftrace"] = ["unshare", "-m", "sh", "-c", MOUNT_AND_EXEC, "sh", bpftrace, "-q",
                              "-e", BPFTRACE.replace("CALL", call)]
-    costs = added_costs("getppid" if call == "other" else call, call_ns,
+    costs = added_costs(CALLS[call], call_ns,
                         {name: beside(command, call_ns) for name, command in tools.items()}, TURNS)
     yield from costs.values()
     for ours, theirs, bound in [("totup", "bpftrace", 1 / 5), ("totup", EMPTY, 1.5),
                                 ("totup without the cast", EMPTY, 2.5)]:
-        if ours in costs and theirs in costs:
+        if "bpftrace" in costs:
             yield Figure(f"{ours} against {theirs}", costs[ours].value / costs[theirs].value, "x",
                          at_most=bound)
 
@@ -52,5 +59,5 @@ def run(scratch: Path) -> Iterator[Figure]:
     if os.geteuid() != 0 or not bpftrace:
         print("skipped: it needs root and bpftrace")
         return
-    for call in "read", "write", "other":
+    for call in CALLS:
         yield from compare(call, scratch, bpftrace)

@@ -19,23 +19,8 @@ struct settings {
 	const char *store;
 	unsigned probes; /* Bits by index in the probe table, as is the next. */
 	unsigned without;
-	const char **next_excluded; /* In a list with room for every argument. */
+	struct exclusions *exclusions;
 };
-
-static int exclude_path(struct settings *settings, char *glob, struct error *err)
-{
-	if (*glob != '/' && *glob != '*')
-		return error_usage(
-			err,
-			"--exclude-path is matched against whole paths, so '%s' must start "
-			"with / or *",
-			glob);
-	/* No path ends in a slash, and a folder stands for all that is in it anyway. */
-	for (size_t length = strlen(glob); length && glob[length - 1] == '/';)
-		glob[--length] = '\0';
-	*settings->next_excluded++ = glob;
-	return 0;
-}
 
 static int set_option(struct settings *settings, int option, struct error *err)
 {
@@ -60,7 +45,7 @@ static int set_option(struct settings *settings, int option, struct error *err)
 		snprintf(origin->pool, sizeof(origin->pool), "%s", optarg);
 		break;
 	case 'x':
-		return exclude_path(settings, optarg, err);
+		return exclusions_add(settings->exclusions, optarg, err);
 	case 'F':
 		return probe_table_select("files", &settings->without, err);
 	case 'o':
@@ -158,15 +143,13 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 		.origin = {.role = ROLE_RECORDER, .resolution_ns = NS_PER_S},
 		.probes = ~0U,
 	};
-	CLEANUP(mem_free) const char **excluded = calloc(argc + 1, sizeof(*excluded));
-	if (!excluded)
-		return error_memory(err);
-	settings.next_excluded = excluded;
+	CLEANUP(exclusions_free) struct exclusions exclusions = {0};
+	settings.exclusions = &exclusions;
 	TRY(parse(command, argc, argv, &settings, err));
 
 	CLEANUP(recorder_release) struct recorder recorder;
 	TRY(recorder_init(&recorder, &settings.origin, err));
-	recorder.collection.excluded_paths = excluded;
+	recorder.collection.exclusions = &exclusions;
 	return record(&recorder, &settings, err);
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/cpus.h"
+#include "collect/exclusions.h"
 #include "collect/identities.h"
 
 struct cpu_usage {
@@ -26,8 +27,8 @@ struct collection {
 	struct identities identities;
 	struct cpus cpus;
 
-	const char *const *excluded_paths; /* Globs, up to a NULL. Borrowed, and may be NULL. */
-	struct bpf_map *socket_program;	   /* The file probe's, while it is open. */
+	const struct exclusions *exclusions; /* Borrowed, and may be NULL. */
+	struct bpf_map *socket_program;	     /* The file probe's, while it is open. */
 };
 
 struct collector;

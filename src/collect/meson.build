@@ -34,6 +34,7 @@ sources += files(
   'bpf/split.c',
   'collector.c',
   'cpus.c',
+  'exclusions.c',
   'identities.c',
   'ledger.c',
   'proc/diskstats.c',

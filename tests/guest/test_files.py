@@ -56,7 +56,7 @@ class Recording:
             before,
             f"cat >mounts.sh <<'END'{MOUNTS}END",
             f"start_recorder --only cpu,files {options}",
-            f"mkdir {' '.join(scenes)}",
+            f"mkdir -p {' '.join(scenes)}",
             *(f"""(cd {name}; exec sh -euc {shlex.quote(REFUSE + script)} >printed) &
                 wait $!; [ -e {name}/refused ] || echo {name} $!"""
               for name, script in scenes.items()),
@@ -164,7 +164,8 @@ def test_excluded_paths_stay_out_of_the_store(bpf_host):
     script = """mkdir -p private/below; printf a >private/below/secret; printf bb >secret.key
         printf cccc >privateer; exec file_workload deep 45"""
     recording = Recording(place, {"scene": script},
-                          """--exclude-path "$(pwd -P)/scene/private/" --exclude-path '*.key'""")
+                          """--exclude-path "$PWD/link/private/" --exclude-path '*.key'""",
+                          before="ln -s scene link; mkdir -p scene")
 
     assert recording.rows("scene", "file.write_bytes") == {"(other)": 4, "privateer": 4}
     assert not place.rows("file.writes", "file", "file=*secret*")

@@ -1,7 +1,5 @@
 #include "collect/bpf/file_slots.h"
 
-#include <fnmatch.h>
-
 enum {
 	/* For the names of all tenants together. */
 	MAX_NAME_BYTES = 3 << 20,
@@ -62,13 +60,10 @@ static void spell(const struct file_claim *claim, struct file_name *name)
 				   : MAX(prefix_size + claim->size - claim->size_in_mount, 1);
 }
 
-static bool is_excluded(const char *const *globs, const struct file_claim *claim, const char *path)
+static bool is_excluded(const struct exclusions *list, enum path_form form, const char *path)
 {
 	/* A glob might have matched the part that is missing. */
-	for (; globs && *globs; globs++)
-		if (claim->form != PATH_WHOLE || fnmatch(*globs, path, FNM_LEADING_DIR) == 0)
-			return true;
-	return false;
+	return list && list->globs.count && (form != PATH_WHOLE || exclusions_match(list, path));
 }
 
 static struct tenant *new_tenant(struct file_slots *slots, const struct file_claim *claim)
@@ -82,7 +77,7 @@ static struct tenant *new_tenant(struct file_slots *slots, const struct file_cla
 	path.name = (struct file_name){0};
 	if (known && slots->name_bytes < MAX_NAME_BYTES) {
 		spell(claim, &path.name);
-		if (is_excluded(slots->into->excluded_paths, claim, path.name.text))
+		if (is_excluded(slots->into->exclusions, claim->form, path.name.text))
 			path.name.size = 0;
 	}
 

@@ -4,6 +4,8 @@ multiarch = run_command('gcc', '-print-multiarch', check: true).stdout().strip()
 bpf_programs = [
   'cpu',
   'file',
+  'disk',
+  'net',
 ]
 foreach name : bpf_programs
   object = custom_target(
@@ -30,8 +32,11 @@ sources += files(
   'bpf/file_calls.c',
   'bpf/file_slots.c',
   'bpf/file_tally.c',
+  'bpf/disk.c',
+  'bpf/net.c',
   'bpf/probes.c',
   'bpf/split.c',
+  'bpf/tally.c',
   'collector.c',
   'cpus.c',
   'exclusions.c',

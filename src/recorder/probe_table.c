@@ -4,7 +4,10 @@
 #include <stdio.h>
 
 #include "collect/bpf/cpu.h"
+#include "collect/bpf/disk.h"
 #include "collect/bpf/file.h"
+#include "collect/bpf/net.h"
+#include "collect/proc/diskstats.h"
 #include "collect/proc/idle.h"
 
 static int open_cpu(struct collection *into, struct collector **out, struct error *err)
@@ -33,6 +36,22 @@ const struct probe probe_table[] = {
 		.sees = "who reads and writes which file",
 		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_FTRACE_SYSCALLS",
 		.open = bpf_file_open,
+	},
+	{
+		.name = "disk",
+		.metrics = "disk.*",
+		.sees = "each process's use of each disk",
+		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF, and /proc/diskstats",
+		.open = bpf_disk_open,
+		.fallback = proc_disks_open,
+		.fallback_misses = "which process used a disk, or a disk's latency",
+	},
+	{
+		.name = "net",
+		.metrics = "net.*",
+		.sees = "each process's traffic with each peer",
+		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_FTRACE_SYSCALLS",
+		.open = bpf_net_open,
 	},
 	{0},
 };

@@ -12,9 +12,9 @@ from conftest import BUILD, CHECKED_BUILD, ROOT, Totup
 from .machines import Guest, Host, Place
 
 WORKLOAD = BUILD / "tests/guest/workload"
-FILE_WORKLOADS = [BUILD / "tests/guest/file_workload"]
+IO_WORKLOADS = [BUILD / f"tests/guest/{name}_workload" for name in ("file", "disk", "net")]
 if platform.machine() == "x86_64":
-    FILE_WORKLOADS.append(BUILD / "tests/guest/file_workload_32")
+    IO_WORKLOADS.append(BUILD / "tests/guest/file_workload_32")
 FOLDER_NUMBERS = itertools.count()
 
 
@@ -31,7 +31,8 @@ def guest(tmp_path_factory):
         pytest.skip("the guest runs this build's programs, and is x86-64")
     files = subprocess.check_output([ROOT / "scripts/guest-files"], text=True).splitlines()
     folder = tmp_path_factory.mktemp("guest")
-    with closing(Guest(folder, [BUILD / "totup", WORKLOAD, *FILE_WORKLOADS], *files)) as machine:
+    programs = [BUILD / "totup", WORKLOAD, *IO_WORKLOADS, "/sbin/dmsetup"]
+    with closing(Guest(folder, programs, *files)) as machine:
         machine.await_boot()
         yield machine
 
@@ -41,7 +42,7 @@ def host():
     # Not under pytest's own folder, which is closed to other users.
     with tempfile.TemporaryDirectory(prefix="totup-test-") as name:
         totup = Totup(CHECKED_BUILD, Path(name))
-        yield Host(Path(name), [totup.path, WORKLOAD, *FILE_WORKLOADS], totup.env)
+        yield Host(Path(name), [totup.path, WORKLOAD, *IO_WORKLOADS], totup.env)
 
 
 @pytest.fixture(scope="session")

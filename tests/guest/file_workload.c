@@ -5,7 +5,6 @@
 #include <err.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
-#include <linux/io_uring.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,8 +17,7 @@
 #include <sys/uio.h>
 
 #include "base/macros.h"
-
-#define MUST(call) must((long)(call), #call)
+#include "uring.h"
 
 enum {
 	THREADS = 4,
@@ -29,13 +27,6 @@ enum {
 static char data[1 << 20];
 static const struct iovec parts[] = {{data, 30}, {data + 30, 40}};
 static long count;
-
-static long must(long result, const char *call)
-{
-	if (result < 0)
-		err(EXIT_FAILURE, "%s gave %ld", call, result);
-	return result;
-}
 
 static long was_read(const char *path, long result)
 {
@@ -125,47 +116,6 @@ static void aio(void)
 	for (size_t i = 0; i < COUNT_OF(events); i++)
 		(events[i].data ? wrote : was_read)("aio", events[i].res);
 }
-
-struct ring {
-	int fd;
-	struct io_uring_params layout;
-	char *queues;
-	struct io_uring_sqe *entry;
-};
-
-static struct ring open_ring(unsigned flags)
-{
-	struct ring ring = {.layout.flags = flags};
-	int access = PROT_READ | PROT_WRITE;
-
-	ring.fd = MUST(syscall(SYS_io_uring_setup, 1, &ring.layout));
-	ring.queues = mmap(NULL, 4096, access, MAP_SHARED, ring.fd, IORING_OFF_SQ_RING);
-	ring.entry = mmap(NULL, 4096, access, MAP_SHARED, ring.fd, IORING_OFF_SQES);
-	if (ring.queues == MAP_FAILED || ring.entry == MAP_FAILED)
-		err(EXIT_FAILURE, "cannot map a ring");
-	return ring;
-}
-
-static long perform(struct ring *ring, struct io_uring_sqe request)
-{
-	unsigned *head = (unsigned *)(ring->queues + ring->layout.cq_off.head);
-	const struct io_uring_cqe *done = (void *)(ring->queues + ring->layout.cq_off.cqes);
-	bool silent = request.flags & IOSQE_CQE_SKIP_SUCCESS;
-
-	*ring->entry = request;
-	__atomic_add_fetch((unsigned *)(ring->queues + ring->layout.sq_off.tail), 1,
-			   __ATOMIC_SEQ_CST);
-	MUST(syscall(SYS_io_uring_enter, ring->fd, 1, !silent,
-		     IORING_ENTER_GETEVENTS | IORING_ENTER_SQ_WAKEUP, NULL, 0));
-	if (silent)
-		return 0;
-	long result = done[*head % ring->layout.cq_entries].res;
-	__atomic_add_fetch(head, 1, __ATOMIC_SEQ_CST);
-	return result;
-}
-
-#define PERFORM(operation, ...) \
-	perform(&ring, (struct io_uring_sqe){.opcode = IORING_OP_##operation, __VA_ARGS__})
 
 static void use_ring(const char *path, unsigned setup, unsigned flags)
 {

@@ -41,10 +41,10 @@ class Place:
     def answer(self, arguments):
         return json.loads(self.sh(f"totup query {arguments} --format json"))
 
-    def rows(self, metrics, by, *where):
+    def rows(self, metrics, by, *where, options=""):
         """The values of the metrics, by the labels of each row. Single ones stand bare."""
         filters = "".join(f" --where {shlex.quote(str(condition))}" for condition in where)
-        text = self.sh(f"totup query {metrics} --by {by}{filters} --format csv")
+        text = self.sh(f"totup query {metrics} --by {by}{filters} {options} --format csv")
         depth = len(by.split(","))
         return {bare(row[:depth]): bare([int(value or 0) for value in row[depth:]])
                 for row in list(csv.reader(io.StringIO(text)))[1:]}

@@ -5,12 +5,14 @@ executable(
   link_args: '-static',
   override_options: 'b_sanitize=none',
 )
-executable(
-  'file_workload', 'file_workload.c',
-  include_directories: includes,
-  link_args: '-static',
-  override_options: 'b_sanitize=none',
-)
+foreach name : ['file_workload', 'disk_workload', 'net_workload']
+  executable(
+    name, name + '.c',
+    include_directories: includes,
+    link_args: '-static',
+    override_options: 'b_sanitize=none',
+  )
+endforeach
 if host_machine.cpu_family() == 'x86_64'
   executable(
     'file_workload_32', 'file_workload_32.c',

@@ -10,21 +10,6 @@
 #define SPLICE_F_FD_IN_FIXED (1U << 31)
 #define FIXED_FILE_FLAGS 7ULL
 
-/* From linux/io_uring.h, which may be older than the kernel. */
-enum uring_operation {
-	URING_READV = 1,
-	URING_WRITEV = 2,
-	URING_READ_FIXED = 4,
-	URING_WRITE_FIXED = 5,
-	URING_READ = 22,
-	URING_WRITE = 23,
-	URING_SPLICE = 30,
-	URING_RENAMEAT = 35,
-	URING_UNLINKAT = 36,
-	URING_READV_FIXED = 60,
-	URING_WRITEV_FIXED = 61,
-};
-
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 /* May hold another probe's program, since a second one on the tracepoint would tax every call. */
@@ -95,7 +80,7 @@ int BPF_PROG(on_return, void *registers, long result)
 					   syscall_argument(registers, narrow, 2) & AT_REMOVEDIR)) {
 		count_move();
 	}
-	if (socket || shape == SHAPE_SOCKET)
+	if (socket || shape >= SHAPE_SOCKET)
 		bpf_tail_call(ctx, &socket_program, 0);
 	return 0;
 }

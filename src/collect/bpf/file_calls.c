@@ -10,12 +10,13 @@ _Static_assert((int)FILE_CALL_NUMBERS == CALL_NUMBER_LIMIT, "one shape for each 
 static const char *const machines[][2] = {{"x86_64", "i386"}, {"aarch64", "arm"}};
 
 static const uint8_t shapes[CALL_COUNT] = {
-	[CALL_READ] = SHAPE_READ,     [CALL_WRITE] = SHAPE_WRITE, [CALL_SENDFILE] = SHAPE_SENDFILE,
-	[CALL_SPLICE] = SHAPE_SPLICE, [CALL_RECV] = SHAPE_SOCKET, [CALL_RECVMSG] = SHAPE_SOCKET,
-	[CALL_SEND] = SHAPE_SOCKET,
+	[CALL_READ] = SHAPE_READ,	  [CALL_WRITE] = SHAPE_WRITE,
+	[CALL_SENDFILE] = SHAPE_SENDFILE, [CALL_SPLICE] = SHAPE_SPLICE,
+	[CALL_RECV] = SHAPE_RECVFROM,	  [CALL_RECVMSG] = SHAPE_RECVMSG,
+	[CALL_SEND] = SHAPE_SENDTO,
 };
 
-/* What traces have no use for. A number is -1 where there is no such call. */
+/* What traces have no use for, or do not tell apart. A number is -1 where there is no such call. */
 static const struct {
 	const char *name;
 	enum call_shape shape;
@@ -34,10 +35,13 @@ static const struct {
 	{"umount2", SHAPE_MOVE, {{166, 52}, {39, 52}}},
 	{"move_mount", SHAPE_MOVE, {{429, 429}, {429, 429}}},
 	{"pivot_root", SHAPE_MOVE, {{155, 217}, {41, 218}}},
-	{"socketcall", SHAPE_SOCKET, {{-1, 102}, {-1, -1}}},
-	{"recvmmsg", SHAPE_SOCKET, {{299, 337}, {243, 365}}},
-	{"recvmmsg_time64", SHAPE_SOCKET, {{-1, 417}, {-1, 417}}},
-	{"sendmmsg", SHAPE_SOCKET, {{307, 345}, {269, 374}}},
+	{"socketcall", SHAPE_SOCKETCALL, {{-1, 102}, {-1, -1}}},
+	{"recvmmsg", SHAPE_RECVMMSG, {{299, 337}, {243, 365}}},
+	{"recvmmsg_time64", SHAPE_RECVMMSG, {{-1, 417}, {-1, 417}}},
+	{"recv", SHAPE_RECV, {{-1, -1}, {-1, 291}}},
+	{"send", SHAPE_SEND, {{-1, -1}, {-1, 289}}},
+	{"sendmsg", SHAPE_SENDMSG, {{46, 370}, {211, 296}}},
+	{"sendmmsg", SHAPE_SENDMMSG, {{307, 345}, {269, 374}}},
 };
 
 bool file_calls_describe(const char *machine, struct file_settings *settings)

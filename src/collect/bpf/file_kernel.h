@@ -11,6 +11,27 @@
 #define S_IFCHR 0020000
 #define MNT_INTERNAL 0x4000
 
+/* From linux/io_uring.h, which may be older than the kernel. */
+enum uring_operation {
+	URING_READV = 1,
+	URING_WRITEV = 2,
+	URING_READ_FIXED = 4,
+	URING_WRITE_FIXED = 5,
+	URING_SENDMSG = 9,
+	URING_RECVMSG = 10,
+	URING_READ = 22,
+	URING_WRITE = 23,
+	URING_SEND = 26,
+	URING_RECV = 27,
+	URING_SPLICE = 30,
+	URING_RENAMEAT = 35,
+	URING_UNLINKAT = 36,
+	URING_SEND_ZC = 47,
+	URING_SENDMSG_ZC = 48,
+	URING_READV_FIXED = 60,
+	URING_WRITEV_FIXED = 61,
+};
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct inode {

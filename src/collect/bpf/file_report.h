@@ -20,7 +20,17 @@ enum call_shape {
 	SHAPE_REAP,	/* Gives finished AIO requests in the fourth. */
 	SHAPE_MOVE,	/* May change the path of some file. */
 	SHAPE_UNLINK,	/* A move, if the third says that it removes a folder. */
+			/* This and all that follow are for sockets alone. */
 	SHAPE_SOCKET,
+	SHAPE_SOCKETCALL = SHAPE_SOCKET,
+	SHAPE_SEND,
+	SHAPE_SENDTO,
+	SHAPE_SENDMSG,
+	SHAPE_SENDMMSG,
+	SHAPE_RECV,
+	SHAPE_RECVFROM,
+	SHAPE_RECVMSG,
+	SHAPE_RECVMMSG,
 };
 
 /* Each CPU has a lane of slots for each hook, so that a slot has one writer and needs no lock. */

@@ -96,6 +96,7 @@ struct task_struct {
 	unsigned cpu;	  /* In thread_info since Linux 5.16. */
 	struct sched_entity se;
 	struct sched_info sched_info;
+	unsigned flags;
 	struct task_struct *real_parent;
 	struct task_struct *group_leader;
 	int pid;
@@ -111,6 +112,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	int tgid;
 	struct files_struct *files;
+	struct io_uring_task *io_uring;
 };
 
 struct bpf_iter_meta {

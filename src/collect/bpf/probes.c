@@ -18,6 +18,7 @@ static _Thread_local char first_warning[256];
 
 static int keep_warning(enum libbpf_print_level level, const char *format, va_list args)
 {
+	return vfprintf(stderr, format, args);
 	if (level == LIBBPF_WARN && !*first_warning) {
 		vsnprintf(first_warning, sizeof(first_warning), format, args);
 		first_warning[strcspn(first_warning, "\n")] = '\0';
@@ -91,6 +92,19 @@ int probes_open(struct probes *probes, const void *image, size_t size, struct er
 	return tell_cast(probes, err);
 }
 
+int probes_attach_one(struct probes *probes, struct bpf_program *program, struct error *err)
+{
+	if (vector_reserve(&probes->links, probes->links.count + 1) < 0)
+		return error_memory(err);
+	struct bpf_link *link = bpf_program__attach(program);
+	if (!link)
+		return refusal(err);
+	probes->links.items[probes->links.count++] = link;
+	if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+		probes->iterator = link;
+	return 0;
+}
+
 int probes_attach(struct probes *probes, struct error *err)
 {
 	struct bpf_program *program;
@@ -102,14 +116,7 @@ int probes_attach(struct probes *probes, struct error *err)
 	{
 		if (!bpf_program__autoload(program) || !bpf_program__autoattach(program))
 			continue;
-		if (vector_reserve(&probes->links, probes->links.count + 1) < 0)
-			return error_memory(err);
-		struct bpf_link *link = bpf_program__attach(program);
-		if (!link)
-			return refusal(err);
-		probes->links.items[probes->links.count++] = link;
-		if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
-			probes->iterator = link;
+		TRY(probes_attach_one(probes, program, err));
 	}
 	return 0;
 }

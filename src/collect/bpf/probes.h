@@ -22,6 +22,8 @@ int probes_open(struct probes *probes, const void *image, size_t size, struct er
 bool probes_kernel_has(struct probes *probes, const char *name, unsigned kind);
 /* Loads and attaches the programs that are not turned off. One of them may be an iterator. */
 int probes_attach(struct probes *probes, struct error *err);
+/* Attaches one that was loaded and left out. */
+int probes_attach_one(struct probes *probes, struct bpf_program *program, struct error *err);
 /* Runs the iterator, and replaces the buffer's content with what it wrote. */
 int probes_iterate(struct probes *probes, struct buffer *out, struct error *err);
 /* How often the kernel has skipped a program because it was already running on that CPU. */

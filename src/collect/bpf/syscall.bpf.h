@@ -11,7 +11,7 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): libbpf ignores a name from three underscores on. */
 struct pt_regs___x86 {
-	unsigned long orig_ax, bx, cx, dx, si, di, r10;
+	unsigned long orig_ax, bx, cx, dx, si, di, r10, r8;
 };
 
 struct pt_regs___arm64 {
@@ -62,7 +62,7 @@ static __always_inline bool syscall_is_32_bit(void *registers, struct task_struc
 		value_;                 \
 	})
 
-/* One of the first four arguments. `index` must be a constant. */
+/* One of the first five arguments. `index` must be a constant. */
 static __always_inline __u64 syscall_argument(void *registers, bool is_32_bit, unsigned index)
 {
 	struct pt_regs___x86 *x86 = registers;
@@ -73,16 +73,19 @@ static __always_inline __u64 syscall_argument(void *registers, bool is_32_bit, u
 		value = index == 0   ? REGISTER(arm->orig_x0)
 			: index == 1 ? REGISTER(arm->regs[1])
 			: index == 2 ? REGISTER(arm->regs[2])
-				     : REGISTER(arm->regs[3]);
+			: index == 3 ? REGISTER(arm->regs[3])
+				     : REGISTER(arm->regs[4]);
 	else if (is_32_bit)
 		value = index == 0   ? REGISTER(x86->bx)
 			: index == 1 ? REGISTER(x86->cx)
 			: index == 2 ? REGISTER(x86->dx)
-				     : REGISTER(x86->si);
+			: index == 3 ? REGISTER(x86->si)
+				     : REGISTER(x86->di);
 	else
 		value = index == 0   ? REGISTER(x86->di)
 			: index == 1 ? REGISTER(x86->si)
 			: index == 2 ? REGISTER(x86->dx)
-				     : REGISTER(x86->r10);
+			: index == 3 ? REGISTER(x86->r10)
+				     : REGISTER(x86->r8);
 	return is_32_bit ? (__u32)value : value;
 }

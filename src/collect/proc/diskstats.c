@@ -176,6 +176,13 @@ static int read_line(struct diskstats *stats, int root, char *line)
 	return 0;
 }
 
+int diskstats_check(int root, struct error *err)
+{
+	if (faccessat(root, "proc/diskstats", R_OK, 0) < 0)
+		return error_system(err, "cannot read /proc/diskstats");
+	return 0;
+}
+
 int diskstats_read(struct diskstats *stats, int root, struct error *err)
 {
 	char *rest;
@@ -268,8 +275,7 @@ int proc_disks_open(struct collection *into, struct collector **out, struct erro
 {
 	static const struct collector_ops ops = {.begin = begin, .sample = sample, .drop = drop};
 
-	if (faccessat(into->root, "proc/diskstats", R_OK, 0) < 0)
-		return error_system(err, "cannot read /proc/diskstats");
+	TRY(diskstats_check(into->root, err));
 	struct proc_disks *self = calloc(1, sizeof(*self));
 	if (!self)
 		return error_memory(err);

@@ -40,9 +40,11 @@ struct diskstats {
 	uint64_t round;
 };
 
+/* Fails if there is no file to read. `root` holds proc/ and sys/. */
+int diskstats_check(int root, struct error *err);
 /* Declares the four counters, and reads the baseline. */
 int diskstats_begin(struct diskstats *stats, struct collection *into, struct error *err);
-/* Adds the growth since the last reading to what is uncharged. `root` holds proc/ and sys/. */
+/* Adds the growth since the last reading to what is uncharged. */
 int diskstats_read(struct diskstats *stats, int root, struct error *err);
 /* Finds or adds a disk, which lives until diskstats_settle(). NULL if memory ran out. */
 struct disk *diskstats_get(struct diskstats *stats, int root, const char *name);

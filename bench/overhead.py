@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager, suppress
 from typing import Callable, Iterator, Mapping
 
-from harness import BUILD, Command, Figure
+from harness import BUILD, TOTUP, Command, Figure
 
 Measure = Callable[[], float]
 
@@ -29,7 +29,8 @@ def attached(command: Command) -> Iterator[None]:
         assert tool.stdout
         line = tool.stdout.readline()
         time.sleep(0.02)
-        if tool.poll() is not None:
+        if tool.poll() is not None or (TOTUP in command and not line.startswith("recording")):
+            tool.kill()
             raise RuntimeError(f"{command[0]} failed: {line}")
         try:
             yield

@@ -1,25 +1,23 @@
 /*
- * Usage: disk_workload FILE PAGES NAMES direct|buffered. Writes so many pages from the file's
+ * Usage: disk_workload FILE PAGES NAMES. Writes so many pages from the file's
  * start, one a call, under so many names in turn: writer0, writer1 and so on.
  */
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/prctl.h>
 
 #include "base/macros.h"
 
-static _Alignas(4096) char page[4096];
+static char page[4096];
 
 int main(int argc, char **argv)
 {
-	if (argc != 5)
-		errx(EXIT_FAILURE, "usage: disk_workload FILE PAGES NAMES direct|buffered");
+	if (argc != 4)
+		errx(EXIT_FAILURE, "usage: disk_workload FILE PAGES NAMES");
 	long pages = strtol(argv[2], NULL, 10);
 	long names = strtol(argv[3], NULL, 10);
-	int fd = open(argv[1], O_WRONLY | O_CREAT | (strcmp(argv[4], "direct") ? 0 : O_DIRECT),
-		      0600);
+	int fd = open(argv[1], O_WRONLY | O_CREAT, 0600);
 
 	for (long i = 0; i < pages; i++) {
 		char name[32];

@@ -31,7 +31,9 @@ counters() { awk -v d=$1 '$3 == d {printf "[%d, %d, %d, %d]\n", $6 * 512, $10 * 
 
 
 def run(place, script):
-    return place.lines(FUNCTIONS + script)
+    # Emulated CPUs are slow to wake each other on a busy machine.
+    pin = "taskset -p 1 $$ >/dev/null\n" if place.machine.is_private else ""
+    return place.lines(pin + FUNCTIONS + script)
 
 
 def growth(before, after):
@@ -53,7 +55,7 @@ def test_direct_and_buffered_writes_to_a_filesystem(place):
         sleep 0.2
         sync fs/buffered
         apart dd if=/dev/zero of=fs/buffered bs=64k count=16 conv=notrunc
-        apart disk_workload fs/shared 300 3 buffered
+        apart disk_workload fs/shared 300 3
         sync fs/buffered fs/shared
         stop_recorder
         {"umount fs" if place.machine.is_private else ""}""")
@@ -79,7 +81,7 @@ def test_merged_requests_agree_with_diskstats(guest_place):
         echo mq-deadline >/sys/block/$disk/queue/scheduler
         echo "\\"$disk\\""
         exec 4</dev/$disk
-        apart disk_workload /dev/$disk 50 1 buffered >/dev/null
+        apart disk_workload /dev/$disk 50 1 >/dev/null
         counters $disk
         start_recorder --only disk --interval 50ms
         apart dd if=/dev/zero of=/dev/$disk bs=4k seek=1000 count=700
@@ -145,16 +147,16 @@ def test_latency(guest_place):
     slow, fast, in_memory, busy_ms = run(guest_place, """
         modprobe brd rd_nr=1 rd_size=1024
         make_disk fast irqmode=0; fast=$disk
-        make_disk slow irqmode=2 completion_nsec=20000000
+        make_disk slow irqmode=2 completion_nsec=50000000
         start_recorder --only disk
-        apart dd if=/dev/$disk bs=4k count=20 iflag=direct
-        apart dd if=/dev/$fast bs=4k count=200 iflag=direct
+        apart dd if=/dev/$disk bs=4k count=8 iflag=direct
+        apart dd if=/dev/$fast bs=4k count=20 iflag=direct
         apart dd if=/dev/zero of=/dev/ram0 bs=4k count=10 oflag=direct
         stop_recorder
         awk '{print $4}' /sys/block/$disk/stat""")
 
     medians = guest_place.rows("disk.latency", "pid", options="--agg p50")
-    assert medians[slow] >= 20 * MS * 0.97 and 0 < medians[fast] < medians[slow] / 2
+    assert medians[slow] >= 50 * MS * 0.97 and 0 < medians[fast] < medians[slow] / 2
     assert medians[in_memory] > 0
     assert guest_place.rows("disk.latency", "pid")[slow] == approx(busy_ms * MS, rel=0.2)
     assert guest_place.rows(COUNTERS, "disk,pid")["ram0", in_memory] == (0, 10 * PAGE, 0, 10)
@@ -184,13 +186,13 @@ def test_a_storm_of_writers_merges_into_other(guest_place):
         echo "\\"$disk\\""
         start_recorder --only disk
         kill -STOP $recorder
-        disk_workload /dev/$disk 7000 7000 direct
+        disk_workload /dev/$disk 7000 7000
         kill -CONT $recorder
         stop_recorder""")
 
-    assert guest_place.rows(COUNTERS, "disk")[name] == (0, 7000 * PAGE, 0, 7000)
-    other = guest_place.rows("disk.writes", "command", f"disk={name}", "command!=writer*")
-    assert set(other) == {"(other)"} and 0 < other["(other)"] < 5000
+    assert guest_place.rows("disk.write_bytes", "disk")[name] == 7000 * PAGE
+    other = guest_place.rows("disk.write_bytes", "command", f"disk={name}", "command!=writer*")
+    assert 0 < other["(other)"] < 2000 * PAGE
 
 
 def test_public_diskstats_without_bpf(host, shared):

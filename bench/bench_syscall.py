@@ -7,7 +7,7 @@ from harness import BUILD, TOTUP, Command, Figure
 from overhead import added_costs, beside, empty_program, find_tool, undisturbed_ns
 
 TURNS = 7
-ROUNDS = 30
+ROUNDS = 120
 MOUNT_AND_EXEC = 'exec 2>/dev/null; mount -t tracefs none /sys/kernel/tracing; exec "$@"'
 CALLS = {
     "read": "read",

@@ -1,6 +1,6 @@
 /*
- * Usage: read_loop ROUNDS read|write|scatter|other FILE. Prints the nanoseconds per system call of
- * each round. A read or a write moves one cached byte. `scatter` reads many files in turn, and
+ * Usage: read_loop ROUNDS read|write|scatter|other FILE. Prints the CPU time in ns per system call
+ * of each round. A read or a write moves one cached byte. `scatter` reads many files in turn, and
  * `other` is a call that has nothing to do with files.
  */
 #include <err.h>
@@ -12,7 +12,7 @@
 #include "base/macros.h"
 
 enum {
-	CALLS_PER_ROUND = 2000,
+	CALLS_PER_ROUND = 500,
 	SCATTERED_FILES = 10000,
 };
 
@@ -41,12 +41,12 @@ int main(int argc, char **argv)
 	}
 
 	for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
-		int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
+		int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 		for (int i = 0; i < CALLS_PER_ROUND; i++)
 			if (!call(*argv[2], fds[(round * CALLS_PER_ROUND + i) % files]))
 				err(EXIT_FAILURE, "%s", argv[2]);
-		printf("%.1f\n",
-		       (double)(clock_read_ns(CLOCK_MONOTONIC) - start_ns) / CALLS_PER_ROUND);
+		printf("%.1f\n", (double)(clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) /
+					 CALLS_PER_ROUND);
 	}
 	return EXIT_SUCCESS;
 }

@@ -144,10 +144,11 @@ def test_partitions_and_stacked_devices_count_once(guest_place):
 
 
 def test_latency(guest_place):
-    slow, fast, in_memory, busy_ms = run(guest_place, """
+    before_ms, slow, fast, in_memory, after_ms = run(guest_place, """
         modprobe brd rd_nr=1 rd_size=1024
         make_disk fast irqmode=0; fast=$disk
         make_disk slow irqmode=2 completion_nsec=50000000
+        awk '{print $4}' /sys/block/$disk/stat
         start_recorder --only disk
         apart dd if=/dev/$disk bs=4k count=8 iflag=direct
         apart dd if=/dev/$fast bs=4k count=20 iflag=direct
@@ -158,7 +159,8 @@ def test_latency(guest_place):
     medians = guest_place.rows("disk.latency", "pid", options="--agg p50")
     assert medians[slow] >= 50 * MS * 0.97 and 0 < medians[fast] < medians[slow] / 2
     assert medians[in_memory] > 0
-    assert guest_place.rows("disk.latency", "pid")[slow] == approx(busy_ms * MS, rel=0.2)
+    total_ns = guest_place.rows("disk.latency", "pid")[slow]
+    assert total_ns == approx((after_ms - before_ms) * MS, rel=0.2)
     assert guest_place.rows(COUNTERS, "disk,pid")["ram0", in_memory] == (0, 10 * PAGE, 0, 10)
 
 

@@ -3,6 +3,7 @@
 
 #include "cli/cli.h"
 
+extern const struct command command_doctor;
 extern const struct command command_import;
 extern const struct command command_info;
 extern const struct command command_metrics;

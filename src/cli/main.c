@@ -10,8 +10,8 @@ enum {
 };
 
 static const struct command *const commands[] = {
-	&command_run,	&command_record, &command_import,
-	&command_query, &command_info,	 &command_metrics, /* In the order of --help. */
+	&command_run,  &command_record,	 &command_import, &command_query,
+	&command_info, &command_metrics, &command_doctor, /* In the order of --help. */
 };
 
 static void print_help(FILE *out)

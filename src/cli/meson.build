@@ -1,5 +1,6 @@
 cli_sources = files(
   'cli.c',
+  'doctor.c',
   'import.c',
   'info.c',
   'interrupt.c',

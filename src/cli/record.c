@@ -19,6 +19,7 @@ struct settings {
 	const char *store;
 	unsigned probes; /* Bits by index in the probe table, as is the next. */
 	unsigned without;
+	bool with_argv;
 	struct exclusions *exclusions;
 };
 
@@ -48,6 +49,9 @@ static int set_option(struct settings *settings, int option, struct error *err)
 		return exclusions_add(settings->exclusions, optarg, err);
 	case 'F':
 		return probe_table_select("files", &settings->without, err);
+	case 'a':
+		settings->with_argv = true;
+		break;
 	case 'o':
 		return probe_table_select(optarg, &settings->probes, err);
 	case 's':
@@ -61,6 +65,7 @@ static int parse(const struct command *command, int argc, char **argv, struct se
 {
 	static const struct option options[] = {
 		{"interval", required_argument, NULL, 'i'},
+		{"argv", no_argument, NULL, 'a'},
 		{"duration", required_argument, NULL, 'd'},
 		{"exclude-path", required_argument, NULL, 'x'},
 		{"no-files", no_argument, NULL, 'F'},
@@ -98,10 +103,13 @@ static int open_stop_signals(void)
 
 static void say_what_is_missing(const struct recorder *recorder)
 {
-	for (unsigned i = 0; probe_table[i].name; i++)
-		if (recorder->outcomes[i].state == PROBE_FAILED)
-			cli_say("cannot see %s: %s", probe_table[i].sees,
-				recorder->outcomes[i].reason.text);
+	CLEANUP(arena_free) struct arena arena = {0};
+
+	for (unsigned i = 0; probe_table[i].name; i++) {
+		const char *blind_spot = recorder_blind_spot(recorder, i, &arena);
+		if (blind_spot)
+			cli_say("%s (`totup doctor` says more)", blind_spot);
+	}
 }
 
 static void announce(const struct settings *settings, const char *store)
@@ -150,19 +158,23 @@ static int run(const struct command *command, int argc, char **argv, struct erro
 	CLEANUP(recorder_release) struct recorder recorder;
 	TRY(recorder_init(&recorder, &settings.origin, err));
 	recorder.collection.exclusions = &exclusions;
+	recorder.collection.identities.with_argv = settings.with_argv;
 	return record(&recorder, &settings, err);
 }
 
 const struct command command_record = {
 	.name = "record",
-	.summary = "Record who uses this host's CPUs, until interrupted",
+	.summary = "Record who uses what on this host, until interrupted",
 	.help = "Usage: totup record [OPTION]...\n"
 		"\n"
-		"Records each thread's time on each CPU, however short its life. Needs root.\n"
+		"Records who uses the CPUs, memory, files, disks and network. As root it sees "
+		"every\n"
+		"process, however short its life; other users get what /proc and cgroups show.\n"
 		"\n"
 		"  --interval D   The length of a tick, from 10ms to 1h (default 1s)\n"
 		"  --duration D   Stop after so long, instead of at SIGINT or SIGTERM\n"
 		"  --only LIST    Use only these probes; `totup doctor` lists them\n"
+		"  --argv         Keep command lines, secrets and all, as the dimension argv\n"
 		"  --no-files     Leave out who reads and writes which file\n"
 		"  --exclude-path GLOB\n"
 		"                 Count these files and folders as (other); may be repeated\n"

@@ -16,16 +16,27 @@ struct cpu_usage {
 	uint64_t kernel_ns;
 };
 
+/* What the system root's /proc is. */
+enum view {
+	VIEW_OWN,  /* The recorder's own. */
+	VIEW_HOST, /* Another mount of this kernel's, as of a container's host. */
+	VIEW_COPY, /* Plain files, which need not describe this machine. */
+};
+
 struct collection {
 	struct sink *sink;     /* Set before the collectors begin. */
 	int root;	       /* The folder that holds proc/ and sys/. */
 	int64_t tick_start_ns; /* The time of every row that is written now. */
 	bool blind;	       /* Some thread may have run unseen in this tick. */
+	bool cpus_are_guessed; /* Run time balances for the host, and not for each CPU. */
+	enum view view;
+	uint64_t round; /* Grows before the collectors are sampled. */
 	struct cpu_usage total;
 	uint64_t lost_events;
 
 	struct identities identities;
 	struct cpus cpus;
+	struct census *census; /* NULL unless a collector has opened it. */
 
 	const struct exclusions *exclusions; /* Borrowed, and may be NULL. */
 	struct bpf_map *socket_program;	     /* The file probe's, while it is open. */
@@ -34,7 +45,7 @@ struct collection {
 struct collector;
 
 struct collector_ops {
-	/* Declares the metrics and reads the counters from which growth is counted. */
+	/* Declares the metrics and reads the counters from which growth is counted. Optional. */
 	int (*begin)(struct collector *collector, struct error *err);
 	/* Between ticks, when the collector's descriptor is readable. */
 	int (*drain)(struct collector *collector, struct error *err);
@@ -53,6 +64,22 @@ struct collector {
 /* `root` is the path of the folder that holds proc/ and sys/. Release it after a failure too. */
 int collection_init(struct collection *into, const char *root, struct error *err);
 void collection_release(struct collection *into);
+
+/* A zeroed collector of `size` bytes with nothing to drain, or NULL if memory ran out. */
+void *collector_new(struct collection *into, const struct collector_ops *ops, size_t size);
+/* Ends an open function whose status is `rc`: gives out the collector, or drops it. */
+int collector_hand_over(struct collector *collector, int rc, struct collector **out);
+/* Passes on the status of reading `what`, with a message if it is a failure. */
+int check_readable(int rc, const char *what, struct error *err);
+
+/* Of a file that differs by namespace, the recorder's own, or under a system root that of init. */
+const char *collection_choose(const struct collection *into, const char *own, const char *inits);
+/* Notes that the metric lacks values because `what` could not be read. */
+void collection_note_unreadable(struct collection *into, unsigned metric, const char *what);
+/* Writes mem.rss, or for (other) adds to `merged_bytes`, which the next function then writes. */
+void collection_set_rss(struct collection *into, struct resource *process, struct span tick,
+			uint64_t bytes, uint64_t *merged_bytes);
+void collection_set_merged_rss(struct collection *into, struct span tick, uint64_t merged_bytes);
 
 /* Writes totup.lost_events. */
 void collection_count_loss(struct collection *into, uint64_t events);

@@ -6,8 +6,12 @@
 
 enum {
 	/* A cgroup's key is its hierarchy's number, shifted by so much, over its own id. */
-	CGROUP_HIERARCHY_SHIFT = 56
+	CGROUP_HIERARCHY_SHIFT = 56,
+	/* A longer command line is cut. */
+	ARGV_MAX_BYTES = 4096,
 };
+
+#define UID_UNKNOWN 0xffffffffU
 
 /* One incarnation of a process. It has no padding, so it can be a map's key. Zeroed, it is nobody.
  */

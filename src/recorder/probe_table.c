@@ -6,9 +6,16 @@
 #include "collect/bpf/cpu.h"
 #include "collect/bpf/disk.h"
 #include "collect/bpf/file.h"
+#include "collect/bpf/names.h"
 #include "collect/bpf/net.h"
-#include "collect/proc/diskstats.h"
+#include "collect/bpf/rss.h"
+#include "collect/proc/cgroups.h"
+#include "collect/proc/disk_claims.h"
+#include "collect/proc/host.h"
 #include "collect/proc/idle.h"
+#include "collect/proc/nics.h"
+#include "collect/proc/sampled.h"
+#include "collect/proc/space.h"
 
 static int open_cpu(struct collection *into, struct collector **out, struct error *err)
 {
@@ -17,11 +24,23 @@ static int open_cpu(struct collection *into, struct collector **out, struct erro
 
 const struct probe probe_table[] = {
 	{
+		.name = "names",
+		.metrics = "",
+		.sees = "the cgroups of the processes that BPF measures",
+		.needs = "Linux 5.14 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_CGROUPS",
+		.open = bpf_names_open,
+		.uses_bpf = true,
+		.serves_others = true,
+	},
+	{
 		.name = "cpu",
 		.metrics = "cpu.time cpu.wait cpu.switches cpu.user cpu.kernel",
 		.sees = "each thread's time on each CPU",
 		.needs = "Linux 5.14 or later with CONFIG_DEBUG_INFO_BTF",
 		.open = open_cpu,
+		.uses_bpf = true,
+		.fallback = proc_cpu_open,
+		.fallback_misses = "short-lived processes, or exactly which CPU a thread used",
 	},
 	{
 		.name = "idle",
@@ -36,6 +55,52 @@ const struct probe probe_table[] = {
 		.sees = "who reads and writes which file",
 		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_FTRACE_SYSCALLS",
 		.open = bpf_file_open,
+		.uses_bpf = true,
+	},
+	{
+		.name = "rss",
+		.metrics = "mem.rss",
+		.sees = "each process's memory",
+		.needs = "Linux 5.14 or later with CONFIG_DEBUG_INFO_BTF",
+		.open = bpf_rss_open,
+		.uses_bpf = true,
+		.fallback = proc_rss_open,
+		.fallback_misses = "changes in a sleeping process's memory at once",
+	},
+	{
+		.name = "memory",
+		.metrics = "mem.used",
+		.sees = "the host's memory",
+		.needs = "/proc/meminfo",
+		.open = proc_memory_open,
+	},
+	{
+		.name = "pressure",
+		.metrics = "pressure.*",
+		.sees = "pressure stalls",
+		.needs = "a kernel with CONFIG_PSI, which some must boot with psi=1",
+		.open = proc_pressure_open,
+	},
+	{
+		.name = "cgroups",
+		.metrics = "cgroup.*",
+		.sees = "cgroups' memory, throttling, OOM kills and pressure",
+		.needs = "cgroup v1 or v2 at /sys/fs/cgroup",
+		.open = proc_cgroups_open,
+	},
+	{
+		.name = "mounts",
+		.metrics = "fs.used",
+		.sees = "the space in use on each mount",
+		.needs = "/proc/self/mountinfo",
+		.open = proc_space_open,
+	},
+	{
+		.name = "nics",
+		.metrics = "nic.*",
+		.sees = "network interfaces' counters",
+		.needs = "/proc/net/dev",
+		.open = proc_nics_open,
 	},
 	{
 		.name = "disk",
@@ -43,8 +108,9 @@ const struct probe probe_table[] = {
 		.sees = "each process's use of each disk",
 		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF, and /proc/diskstats",
 		.open = bpf_disk_open,
-		.fallback = proc_disks_open,
-		.fallback_misses = "which process used a disk, or a disk's latency",
+		.uses_bpf = true,
+		.fallback = proc_disk_claims_open,
+		.fallback_misses = "disk latency, or exactly which process used a disk",
 	},
 	{
 		.name = "net",
@@ -52,6 +118,7 @@ const struct probe probe_table[] = {
 		.sees = "each process's traffic with each peer",
 		.needs = "Linux 6.1 or later with CONFIG_DEBUG_INFO_BTF and CONFIG_FTRACE_SYSCALLS",
 		.open = bpf_net_open,
+		.uses_bpf = true,
 	},
 	{0},
 };

@@ -13,6 +13,8 @@ struct probe {
 	 */
 	const char *needs;
 	probe_open *open;
+	bool uses_bpf;
+	bool serves_others; /* It has no metrics, and is opened wherever BPF is allowed. */
 
 	/* Tried if `open` fails. May be NULL. */
 	probe_open *fallback;

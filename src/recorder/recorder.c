@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/timer.h"
+#include "collect/bpf/probes.h"
 #include "recorder/host.h"
 
 /* Clocks that move apart by less have not stepped; that is the noise of reading them. */
@@ -14,7 +15,7 @@ enum {
 	/* A boundary that is late by less than this part of the interval keeps its nominal time. */
 	PUNCTUAL_PART = 50,
 	/* A tick that has named so many processes and threads ends early, to bound memory. */
-	MAX_IDENTITIES = 1 << 16,
+	MAX_IDENTITIES = 1 << 14,
 };
 
 int recorder_init(struct recorder *recorder, const struct origin *origin, struct error *err)
@@ -47,7 +48,13 @@ static void open_probe(struct recorder *recorder, const struct probe *probe,
 	struct collector *collector;
 	struct error ignored;
 
-	if (probe->open(into, &collector, &outcome->reason) == 0)
+	if (probe->uses_bpf && into->view == VIEW_COPY)
+		outcome->status = error_set(&outcome->reason, -EMEDIUMTYPE,
+					    "BPF is off, as $TOTUP_SYSROOT has no live /proc");
+	else
+		outcome->status = probe->open(into, &collector, &outcome->reason);
+
+	if (outcome->status == 0)
 		outcome->state = PROBE_WORKS;
 	else if (probe->fallback && probe->fallback(into, &collector, &ignored) == 0)
 		outcome->state = PROBE_FELL_BACK;
@@ -55,18 +62,57 @@ static void open_probe(struct recorder *recorder, const struct probe *probe,
 		outcome->state = PROBE_FAILED;
 	if (outcome->state != PROBE_FAILED)
 		recorder_add(recorder, collector);
+	recorder->origin.partial |= outcome->state == PROBE_FELL_BACK;
 }
 
 int recorder_watch_host(struct recorder *recorder, unsigned chosen, struct error *err)
 {
+	const char *reason = "every probe is turned off";
+	bool wants_bpf = false;
+	bool has_metrics = false;
+
 	for (unsigned i = 0; probe_table[i].name; i++)
-		if (chosen & 1U << i)
-			open_probe(recorder, &probe_table[i], &recorder->outcomes[i]);
-	if (recorder->collector_count)
-		return 0;
-	return error_set(err, -ENODATA, "nothing can be recorded: %s",
-			 chosen ? recorder->outcomes[__builtin_ctz(chosen)].reason.text
-				: "every probe is turned off");
+		wants_bpf |= chosen & 1U << i && probe_table[i].uses_bpf;
+	wants_bpf &= probes_are_allowed() && recorder->collection.view != VIEW_COPY;
+
+	for (unsigned i = 0; probe_table[i].name; i++) {
+		const struct probe *probe = &probe_table[i];
+		struct probe_outcome *outcome = &recorder->outcomes[i];
+		if (probe->serves_others ? !wants_bpf : !(chosen & 1U << i))
+			continue;
+		open_probe(recorder, probe, outcome);
+		if (outcome->state == PROBE_FAILED)
+			reason = outcome->reason.text;
+		else
+			has_metrics |= !probe->serves_others;
+	}
+	return has_metrics ? 0
+			   : error_set(err, -ENODATA,
+				       "nothing can be recorded: %s; see `totup doctor`", reason);
+}
+
+const char *probe_misses(const struct probe *probe, const struct probe_outcome *outcome)
+{
+	if (outcome->state == PROBE_FELL_BACK)
+		return probe->fallback_misses;
+	return outcome->state == PROBE_FAILED ? probe->sees : NULL;
+}
+
+const char *recorder_blind_spot(const struct recorder *recorder, unsigned probe,
+				struct arena *arena)
+{
+	const char *reason = recorder->outcomes[probe].reason.text;
+	const char *list = NULL;
+
+	for (unsigned i = 0; probe_table[i].name; i++) {
+		const char *misses = probe_misses(&probe_table[i], &recorder->outcomes[i]);
+		if (!misses || strcmp(recorder->outcomes[i].reason.text, reason) != 0)
+			continue;
+		if (!list && i != probe)
+			return NULL;
+		list = list ? arena_printf(arena, "%s; %s", list, misses) : misses;
+	}
+	return list ? arena_printf(arena, "cannot see %s: %s", list, reason) : NULL;
 }
 
 /* Tells whoever asks about a metric later why it is missing or incomplete. */
@@ -79,11 +125,10 @@ static void note_missing(struct recorder *recorder)
 		const struct probe *probe = &probe_table[i];
 		const struct probe_outcome *outcome = &recorder->outcomes[i];
 		char note[sizeof(outcome->reason.text) + 256];
-		if (outcome->state < PROBE_FELL_BACK)
+		if (!probe_misses(probe, outcome))
 			continue;
 		snprintf(note, sizeof(note), "the recorder could not see %s: %s",
-			 outcome->state == PROBE_FAILED ? probe->sees : probe->fallback_misses,
-			 outcome->reason.text);
+			 probe_misses(probe, outcome), outcome->reason.text);
 		for (unsigned metric = 0; metric < schema.metric_count; metric++)
 			if (probe_gives(probe, schema.metrics[metric].name))
 				sink_note(recorder->collection.sink, metric, note);
@@ -110,8 +155,11 @@ int recorder_begin(struct recorder *recorder, struct sink *sink, struct error *e
 	recorder->suspended_ns = host_suspended_ns();
 	recorder->start_ns = clock_read_ns(CLOCK_BOOTTIME);
 	recorder->collection.tick_start_ns = recorder->start_ns;
+	if (identities_start_tick(&recorder->collection.identities, recorder->start_ns) < 0)
+		return error_memory(err);
 	for (unsigned i = 0; i < recorder->collector_count; i++)
-		TRY(recorder->collectors[i]->ops->begin(recorder->collectors[i], err));
+		if (recorder->collectors[i]->ops->begin)
+			TRY(recorder->collectors[i]->ops->begin(recorder->collectors[i], err));
 	return 0;
 }
 
@@ -141,13 +189,19 @@ static int end_tick(struct recorder *recorder, int64_t due_ns, const struct cpu_
 	struct span tick = {.start_ns = collection->tick_start_ns};
 	tick.end_ns = MAX(now_ns - slept_ns, tick.start_ns + 1);
 
+	collection->round++;
 	for (unsigned i = 0; i < recorder->collector_count; i++)
 		TRY(recorder->collectors[i]->ops->sample(recorder->collectors[i], tick, err));
 	if (least)
 		collection_close_books(collection, least);
-	identities_forget(&collection->identities);
+	if (collection->identities.merged)
+		sink_note(collection->sink, SINK_ANY_METRIC,
+			  "new processes and threads came too fast to name them all: the rest are "
+			  "(other)");
 	collection->blind = false;
 	collection->tick_start_ns = MAX(now_ns, tick.end_ns);
+	if (identities_start_tick(&collection->identities, collection->tick_start_ns) < 0)
+		return error_memory(err);
 	return sink_cover(collection->sink, tick, err);
 }
 
@@ -177,8 +231,7 @@ int recorder_run(struct recorder *recorder, int fd, int64_t end_ns, struct error
 		int64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
 		if (now_ns >= end_ns)
 			return 0;
-		if (now_ns >= due_ns ||
-		    recorder->collection.identities.resources.count > MAX_IDENTITIES) {
+		if (now_ns >= due_ns || recorder->collection.identities.added > MAX_IDENTITIES) {
 			TRY(end_tick(recorder, due_ns, NULL, err));
 			follow_wall_clock(recorder);
 		}

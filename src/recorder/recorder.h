@@ -16,8 +16,12 @@ enum probe_state {
 
 struct probe_outcome {
 	enum probe_state state;
-	struct error reason; /* Why it fell back or failed. */
+	int status; /* With the next, why it fell back or failed. */
+	struct error reason;
 };
+
+/* What the probe leaves unseen; NULL if nothing, or if it is off. */
+const char *probe_misses(const struct probe *probe, const struct probe_outcome *outcome);
 
 struct recorder {
 	struct collection collection;
@@ -42,6 +46,12 @@ void recorder_release(struct recorder *recorder);
 void recorder_add(struct recorder *recorder, struct collector *collector);
 /* Adds the probes whose bits are set, each as well as it can. Fails only if none works. */
 int recorder_watch_host(struct recorder *recorder, unsigned chosen, struct error *err);
+/*
+ * "cannot see A; B: REASON", for the probe and all later ones that have the same reason. NULL if it
+ * misses nothing, or shares its reason with an earlier one.
+ */
+const char *recorder_blind_spot(const struct recorder *recorder, unsigned probe,
+				struct arena *arena);
 
 /* Starts the first tick. */
 int recorder_begin(struct recorder *recorder, struct sink *sink, struct error *err);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * The scheduler already counts each thread's run time, wait and switches. These programs only
- * decide whom their growth belongs to, which changes when the thread moves to another CPU or takes
- * another name. So a context switch needs no work, unless it is the thread's last.
+ * decide whom their growth belongs to, which changes when the thread moves to another CPU or
+ * cgroup, or takes another name. So a context switch needs no work, unless it is the thread's last.
  *
  * Growth gathers by CPU in the thread's own storage, which the kernel frees with the thread. The
  * reader sweeps all threads each tick; what cannot wait for that goes through a ring.
  */
-#include "collect/bpf/kernel.h"
+#include "collect/bpf/owner.bpf.h"
 #include "collect/bpf/report.h"
 
 #define RENAME_GRACE_NS 100000000
@@ -76,22 +76,10 @@ static struct account *find_account(struct task_struct *task)
 	return bpf_task_storage_get(&accounts, task, 0, 0);
 }
 
-/* The task's id in the reader's pid namespace, or 0 if it is not in there. */
-static __u32 visible_id(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = &pid->numbers[control.level];
-
-	if (BPF_CORE_READ(pid, level) < control.level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != control.namespace)
-		return 0;
-	return BPF_CORE_READ(upid, nr);
-}
-
 static void read_label(struct task_struct *task, const char *name, struct task_label *label)
 {
 	*label = (struct task_label){
-		.id = visible_id(task),
+		.id = task_visible_id(task),
 		.birth_ns = task->start_boottime,
 		.since_ns = control.start_ns,
 	};
@@ -123,7 +111,7 @@ static void follow_leader(struct task_struct *task, struct account *account)
 
 static bool is_watched(struct task_struct *task)
 {
-	__u32 id = visible_id(task);
+	__u32 id = task_visible_id(task);
 
 	if (!id || !control.root)
 		return id;
@@ -158,6 +146,7 @@ static struct account *get_account(struct task_struct *task, bool inherited)
 			account->taken.wait_ns = task->sched_info.run_delay;
 		read_label(task, task->comm, &account->report.thread);
 		follow_leader(task, account);
+		account->report.cgroup = cgroup_key(task_cgroup(task));
 		account->open = true;
 		unlock(account);
 	}
@@ -262,6 +251,24 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 	return 0;
 }
 
+/* The task has moved already. The other threads of its process learn of that at the next sweep. */
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct task_struct *task)
+{
+	struct account *account = find_account(task);
+	__u64 key = cgroup_key(task_cgroup(task));
+
+	if (!account || !account->open || account->report.cgroup == key || !lock_patiently(account))
+		return 0;
+	settle(task, account);
+	if (task->signal->live.counter > 1)
+		account->report.flags |= REPORT_WANTS_SWEEP;
+	send(task, &account->report);
+	account->report.cgroup = key;
+	unlock(account);
+	return 0;
+}
+
 /* The thread is off its CPU, and still belongs to the old one. */
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(on_migrate, struct task_struct *task)
@@ -287,7 +294,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *task)
 		/* The account stays locked, since nothing more can come. */
 		settle(task, account);
 		send(task, &account->report);
-	} else if (account || (control.start_ns && !control.root && !control.level)) {
+	} else if (account || (control.start_ns && !control.root && !reader_namespace)) {
 		count_loss();
 	}
 	return 0;
@@ -310,17 +317,6 @@ static void check_name(struct task_struct *task, struct task_label *label)
 	}
 }
 
-static void start(void)
-{
-	struct pid *pid = BPF_CORE_READ(bpf_get_current_task_btf(), thread_pid);
-	__u64 level = BPF_CORE_READ(pid, level);
-	struct upid *upid = &pid->numbers[level];
-
-	control.level = level;
-	control.namespace = (__u64)BPF_CORE_READ(upid, ns);
-	__sync_lock_test_and_set(&control.start_ns, bpf_ktime_get_boot_ns());
-}
-
 SEC("iter/task")
 int sweep(struct bpf_iter__task *context)
 {
@@ -328,7 +324,7 @@ int sweep(struct bpf_iter__task *context)
 	if (!task)
 		return 0;
 	if (!control.start_ns)
-		start();
+		__sync_lock_test_and_set(&control.start_ns, bpf_ktime_get_boot_ns());
 
 	struct account *account = get_account(task, false);
 	if (!account || !lock(account))
@@ -340,6 +336,7 @@ int sweep(struct bpf_iter__task *context)
 		clear(report);
 	if (!report->count) {
 		check_name(task, &report->thread);
+		report->cgroup = cgroup_key(task_cgroup(task));
 		follow_leader(task, account);
 	}
 	unlock(account);

@@ -40,8 +40,8 @@ static int book(void *context, void *data, size_t size)
 	struct collection *into = self->collector.into;
 	const struct cpu_report *report = data;
 
-	struct resource *process =
-		identities_process(&into->identities, &report->process, report->uid);
+	struct resource *process = identities_process(&into->identities, &report->process,
+						      report->uid, report->cgroup);
 	struct resource *thread = identities_thread(&into->identities, &report->thread, process);
 	if (!process || !thread)
 		return -ENOMEM;
@@ -135,9 +135,9 @@ static int sample(struct collector *collector, struct span tick, struct error *e
 
 	TRY(read_control(self, &control, err));
 	collection_count_loss(into, control.lost - self->lost);
-	into->blind |= control.lost != self->lost || control.level > 0;
+	into->blind |= control.lost != self->lost || self->probes.is_contained;
 	self->lost = control.lost;
-	if (control.level > 0 && !control.root)
+	if (self->probes.is_contained && !control.root)
 		sink_note(
 			into->sink, METRIC_CPU_TIME,
 			"recorded inside a pid namespace: processes outside it are (unattributed)");

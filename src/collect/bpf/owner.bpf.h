@@ -48,7 +48,7 @@ static __always_inline struct cgroup *deeper_cgroup(struct cgroup *best, struct 
 
 /*
  * With cgroup v1 a task is in several trees, and its deepest place says most about it. Of equally
- * deep ones the later wins. proc_parse_cgroup() follows the same rule.
+ * deep ones the later wins. proc_read_cgroup() follows the same rule.
  */
 static __always_inline struct cgroup *task_cgroup(struct task_struct *task)
 {

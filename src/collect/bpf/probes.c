@@ -56,6 +56,7 @@ static int tell_namespace(struct probes *probes, struct error *err)
 	if (stat("/proc/self/ns/pid", &status) < 0)
 		return error_system(err, "cannot tell the pid namespace from /proc/self/ns/pid");
 	uint32_t inode = status.st_ino == FIRST_PID_NAMESPACE ? 0 : status.st_ino;
+	probes->is_contained = inode;
 	return bpf_map__set_initial_value(map, &inode, sizeof(inode)) < 0 ? refusal(err) : 0;
 }
 

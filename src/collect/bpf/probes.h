@@ -11,6 +11,7 @@ struct probes {
 	struct bpf_object *object;
 	VECTOR(struct bpf_link *) links;
 	struct bpf_link *iterator;
+	bool is_contained;  /* The object reads owners, in a pid namespace that hides some. */
 	struct btf *kernel; /* Read on demand, and kept until the programs are loaded. */
 };
 

@@ -11,7 +11,8 @@ enum {
 enum report_flag {
 	/* The process has no thread left. */
 	REPORT_ENDED = 1 << 0,
-	/* The process is taking a new name, which its other threads learn at the next sweep. */
+	/* The process is taking a new name or cgroup, which its other threads learn at the next
+	 * sweep. */
 	REPORT_WANTS_SWEEP = 1 << 1,
 };
 
@@ -29,6 +30,7 @@ struct cpu_report {
 	/* The kernel samples these two at its own ticks, so only their ratio means anything. */
 	__u64 user_sampled_ns;
 	__u64 kernel_sampled_ns;
+	__u64 cgroup;
 	__u32 uid;
 	__u16 flags;
 	__u16 count;
@@ -46,8 +48,6 @@ struct cpu_control {
 
 	/* Set by the first sweep. Until then the hooks do nothing. */
 	__u64 start_ns;
-	__u64 namespace; /* The reader's pid namespace, and its depth. */
-	__u64 level;
 
 	__u64 lost;
 };

@@ -54,6 +54,3 @@ void disk_charge(struct disk *disk, struct collection *into, struct resource *pr
 /* Writes all that is uncharged as (unattributed), and forgets the disks that are gone. */
 void diskstats_settle(struct diskstats *stats, struct collection *into);
 void diskstats_free(struct diskstats *stats);
-
-/* A collector that has nothing but the above, so that every row is (unattributed). */
-int proc_disks_open(struct collection *into, struct collector **out, struct error *err);

@@ -8,18 +8,6 @@
 /* The file counts in steps of 10 ms, and a running thread's time lags by a kernel tick. */
 #define SLACK_NS (30 * NS_PER_MS)
 
-enum column {
-	USER,
-	NICE,
-	SYSTEM,
-	IDLE,
-	IOWAIT,
-	IRQ,
-	SOFTIRQ,
-	STEAL,
-	COLUMN_COUNT,
-};
-
 struct times {
 	uint64_t idle_ns;
 	uint64_t steal_ns;
@@ -87,7 +75,8 @@ static void write_cpu(struct collection *into, struct cpu *cpu, struct baseline 
 	sink_add(into->sink, METRIC_CPU_IDLE, &tuple, into->tick_start_ns, grown.idle_ns);
 	sink_add(into->sink, METRIC_CPU_STEAL, &tuple, into->tick_start_ns, grown.steal_ns);
 	struct cpu_usage rest = {.time_ns = unattributed(base, &grown, elapsed_ns, into->blind)};
-	collection_charge_thread(into, NULL, cpu, &rest);
+	if (!into->cpus_are_guessed)
+		collection_charge_thread(into, NULL, cpu, &rest);
 	base->times.charged_ns = cpu->charged_ns;
 }
 
@@ -96,21 +85,21 @@ static int read_cpu(struct proc_idle *self, char *line, int64_t elapsed_ns)
 {
 	struct collection *into = self->collector.into;
 	uint64_t number = strtoull(line, &line, 10);
-	uint64_t ns[COLUMN_COUNT];
+	uint64_t ns[CPU_COLUMN_COUNT];
 
 	if (number >= CPUS_LIMIT)
 		return 0;
 	struct cpu *cpu = cpus_get(&into->cpus, into->root, number);
 	if (!cpu || vector_extend(&self->baselines, number + 1) < 0)
 		return -ENOMEM;
-	for (unsigned column = 0; column < COLUMN_COUNT; column++)
-		ns[column] = strtoull(line, &line, 10) * PROC_TICK_NS;
+	proc_parse_cpu_columns(line, ns);
 
 	struct times now = {
-		.idle_ns = ns[IDLE] + ns[IOWAIT],
-		.steal_ns = ns[STEAL],
-		.busy_ns = ns[USER] + ns[NICE] + ns[SYSTEM] + ns[IRQ] + ns[SOFTIRQ],
-		.interrupt_ns = ns[IRQ] + ns[SOFTIRQ],
+		.idle_ns = ns[CPU_IDLE] + ns[CPU_IOWAIT],
+		.steal_ns = ns[CPU_STEAL],
+		.busy_ns = ns[CPU_USER] + ns[CPU_NICE] + ns[CPU_SYSTEM] + ns[CPU_IRQ] +
+			   ns[CPU_SOFTIRQ],
+		.interrupt_ns = ns[CPU_IRQ] + ns[CPU_SOFTIRQ],
 		.charged_ns = cpu->charged_ns,
 	};
 	struct baseline *base = &self->baselines.items[number];
@@ -126,10 +115,12 @@ static int read_cpus(struct proc_idle *self, struct error *err)
 {
 	int64_t before_ns = self->read_ns;
 
+	if (file_read(self->collector.into->root, "proc/stat", &self->text) < 0) {
+		collection_note_unreadable(self->collector.into, METRIC_CPU_IDLE, "/proc/stat");
+		return 0;
+	}
 	self->read_ns = clock_read_ns(CLOCK_MONOTONIC);
 	self->round++;
-	if (file_read(self->collector.into->root, "proc/stat", &self->text) < 0)
-		return error_system(err, "cannot read /proc/stat");
 	char *rest = (char *)self->text.bytes.items;
 	for (char *line; (line = strsep(&rest, "\n")) && strncmp(line, "cpu", 3) == 0;)
 		if (isdigit((uint8_t)line[3]) &&
@@ -162,11 +153,10 @@ static void drop(struct collector *collector)
 int proc_idle_open(struct collection *into, struct collector **out, struct error *err)
 {
 	static const struct collector_ops ops = {.begin = begin, .sample = sample, .drop = drop};
-	struct proc_idle *self = calloc(1, sizeof(*self));
+	struct proc_idle *self = collector_new(into, &ops, sizeof(*self));
 	if (!self)
 		return error_memory(err);
 
-	self->collector = (struct collector){.ops = &ops, .into = into, .fd = -1};
-	*out = &self->collector;
-	return 0;
+	int rc = file_read(into->root, "proc/stat", &self->text);
+	return collector_hand_over(&self->collector, check_readable(rc, "/proc/stat", err), out);
 }

@@ -93,7 +93,7 @@ static int charge_process(struct proc_tree *self, struct member *member,
 	if (proc_read_uid(self->proc, pid, &uid) < 0)
 		return 0;
 	struct resource *process =
-		identities_process(&self->collector.into->identities, &member->label, uid);
+		identities_process(&self->collector.into->identities, &member->label, uid, 0);
 	struct cpu_usage grown = cpu_usage_excess(&stat->own, &member->charged);
 	TRY(charge(self, member, &grown, process, NULL));
 
@@ -116,21 +116,20 @@ static bool was_visited(const struct proc_tree *self, pid_t pid)
 static int visit(struct proc_tree *self, pid_t pid)
 {
 	struct task_stat stat;
-	struct timespec used;
-	clockid_t clock;
+	uint64_t clock_ns;
 
 	/* Since it was listed, a process may have moved to another parent, or its pid been reused.
 	 */
 	if (was_visited(self, pid) || proc_read_stat(self->proc, pid, 0, &stat) < 0 ||
 	    (stat.parent != self->pid && !was_visited(self, stat.parent)) ||
-	    clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
+	    process_read_clock(pid, &clock_ns) < 0)
 		return 0;
 	struct member *member = member_of(self, &stat.label, false);
 	if (!member)
 		return -ENOMEM;
 	uint64_t before_ns = member->clock_ns;
 	member->walk = self->walk;
-	member->clock_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+	member->clock_ns = clock_ns;
 
 	cpu_usage_add(&self->least, &stat.own);
 	cpu_usage_add(&self->least, &stat.reaped);
@@ -221,11 +220,9 @@ static void drop(struct collector *collector)
 /* Another pid namespace's /proc would show strangers under our numbers. */
 static int check_proc(const struct proc_tree *self, struct error *err)
 {
-	char link[16] = "";
 	CLEANUP(vector_free) pid_list children = {0};
 
-	if (readlinkat(self->proc, "self", link, sizeof(link) - 1) < 0 ||
-	    strtol(link, NULL, 10) != self->pid ||
+	if (!proc_has_our_pids(self->proc) ||
 	    proc_list_children(self->proc, self->pid, self->pid, &children) < 0)
 		return error_set(err, -ENOENT, "/proc does not show this process's children");
 	return 0;

@@ -275,17 +275,17 @@ def test_a_replaced_root_with_gaps_in_its_cpus(place):
     assert list(place.rows("cpu.idle", "node,core", "cpu=70")) == [("node3", "core68")]
 
 
-def test_without_privileges_it_says_what_to_type(any_place):
-    message = any_place.sh("unprivileged totup record 2>&1 || echo status $?; ls")
+def test_without_privileges_doctor_says_what_to_type(any_place):
+    message = " ".join(any_place.sh("unprivileged totup doctor").split())
 
     assert "`sudo totup record`" in message and "`totup run -- COMMAND`" in message
-    assert message.endswith("status 1\n")
 
 
 @pytest.mark.parametrize("arguments, advice", [
     (["--interval", "1ms"], "from 10ms to 1h"),
     (["--duration", "0s"], "more than zero"),
     (["--pool", "x" * 300], "at most 255 bytes"),
+    (["--only", "cpu,disc"], "no probe 'disc'"),
     (["make"], "totup run -- make"),
 ])
 def test_usage_errors(totup, arguments, advice):

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -71,6 +72,14 @@ static void step_zero(char **args)
 
 	for (int64_t end_ns = used_ns() + number(args[0]) * NS_PER_MS; used_ns() < end_ns;)
 		must(read(fd, block, sizeof(block)) > 0, "read");
+}
+
+/* Makes so many MiB resident, for good. */
+static void step_hold(char **args)
+{
+	must(mmap(NULL, (size_t)number(args[0]) << 20, PROT_READ | PROT_WRITE,
+		  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED,
+	     "mmap");
 }
 
 static void step_sleep(char **args)
@@ -194,6 +203,7 @@ static const struct step {
 	{"await", 1, step_await}, {"touch", 1, step_touch},	 {"report", 0, step_report},
 	{"exec", 0, step_exec},	  {"fork", -1, step_fork},	 {"wait", 0, step_wait},
 	{"pause", 0, step_pause}, {"threads", -1, step_threads}, {"pid", 0, step_pid},
+	{"hold", 1, step_hold},
 };
 
 static void run_steps(char **steps)

@@ -75,6 +75,8 @@ static int write_mount(struct proc_space *self, const struct mount *mount, struc
 	struct request request = {.root = into->root,
 				  .mount_id = into->view == VIEW_OWN ? mount->id : 0};
 
+	if (into->exclusions && exclusions_match(into->exclusions, mount->point))
+		return -ENOENT;
 	snprintf(request.path, sizeof(request.path), "%s%s",
 		 into->view == VIEW_HOST ? "proc/1/root" : ".", mount->point);
 	TRY(courier_run(&self->courier, mount->device, measure, &request, sizeof(request)));

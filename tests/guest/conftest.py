@@ -49,8 +49,8 @@ def host():
 def bpf_host(host):
     if not Path("/sys/kernel/btf/vmlinux").exists():
         pytest.skip("this kernel has no BTF; the guest runs the same test")
-    status, _, err = host.execute("totup record --duration 10ms")
-    if status == 1 and (b"root" in err or b"not permitted" in err):
+    _, _, err = host.execute("totup record --only cpu --duration 10ms")
+    if b"needs root" in err or b"not permitted" in err:
         pytest.skip("BPF is not allowed to this user here; the guest runs the same test")
     return host
 

@@ -61,7 +61,7 @@ def test_command_lines_and_resident_memory(place):
         workload hold 32 pid touch ready await stop &
         worker=$!
         until_true test -e ready
-        start_recorder --argv --interval 1h
+        start_recorder --only cpu,rss --argv --interval 1h
         workload spin 3 pid
         stop_recorder
         awk '/VmRSS/ { print $2 }' /proc/$worker/status

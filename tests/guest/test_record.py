@@ -11,7 +11,8 @@ S = 1000 * MS
 
 def record(place, script, options=""):
     """Records a script, and gives the lines of JSON that it prints."""
-    return place.lines(f"start_recorder {options}\n{script}\nstop_recorder")
+    # Each probe takes seconds to load in the guest. A later --only replaces this one.
+    return place.lines(f"start_recorder --only cpu,idle {options}\n{script}\nstop_recorder")
 
 
 def by_command(place, report):
@@ -38,7 +39,7 @@ def record_in_cgroup(place, steps):
         (echo 0 >$group/cgroup.procs; read -r line <gate; exec workload {steps}) &
         worker=$!
         until_true grep -q . $group/cgroup.procs
-        start_recorder
+        start_recorder --only cpu,idle
         before=$(used)
         echo >gate
         wait $worker
@@ -90,7 +91,7 @@ def test_split_of_a_long_process(place):
 def test_ten_thousand_threads(place):
     # They outlive the recording, since a process's clock omits the end of each thread's exit.
     report, = place.lines(f"""
-        start_recorder
+        start_recorder --only cpu,idle
         workload pin {place.cpus[0]} threads 10000 0 pause end sleep 500 \\
             report touch ready await stopped &
         until_true test -e ready
@@ -204,7 +205,7 @@ def test_usage_from_before_the_recording_is_not_charged(place):
         workload spin 500 report touch ready await go spin 100 report &
         worker=$!
         until_true test -e ready
-        start_recorder
+        start_recorder --only cpu,idle
         touch go
         wait $worker
         stop_recorder""")
@@ -215,7 +216,7 @@ def test_usage_from_before_the_recording_is_not_charged(place):
 
 def test_a_query_sees_a_running_recorder_and_a_kill_keeps_it(place):
     report, live = place.lines("""
-        start_recorder --interval 500ms
+        start_recorder --only cpu,idle --interval 500ms
         workload name early spin 100 report >report
         sleep 1
         cat report
@@ -231,7 +232,7 @@ def test_a_query_sees_a_running_recorder_and_a_kill_keeps_it(place):
 @pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
 def test_a_signal_flushes_the_last_tick(place, signal):
     report, = place.lines(f"""
-        start_recorder --interval 1h
+        start_recorder --only cpu,idle --interval 1h
         workload spin 20 report
         stop_recorder {signal}""")
 
@@ -240,7 +241,7 @@ def test_a_signal_flushes_the_last_tick(place, signal):
 
 def test_duration_pool_and_the_books_of_each_cpu(place):
     place.sh(f"workload pin {place.cpus[0]} spin 300 & "
-             "totup record --duration 1s --interval 250ms --pool blue; wait")
+             "totup record --only cpu,idle --duration 1s --interval 250ms --pool blue; wait")
 
     answer = place.answer("cpu.time --by pool")
     covered = instant(answer["range"]["until"]) - instant(answer["range"]["since"])
@@ -264,14 +265,14 @@ def test_a_replaced_root_with_gaps_in_its_cpus(place):
         }
         has_cpu() { totup query cpu.idle --by cpu --format csv | grep -q "^$1,"; }
         stat 'cpu70 9 9 9 1000 500 0 0 70'
-        TOTUP_SYSROOT=$PWD/root start_recorder --interval 200ms
+        TOTUP_SYSROOT=$PWD/root start_recorder --only cpu,idle --interval 200ms
         stat 'cpu70 9 9 9 1003 501 0 0 72\\ncpu900 9 9 9 5000 0 0 0 0'
         until_true has_cpu 70
-        stat 'cpu70 9 9 9 1005 499 0 0 72\\ncpu900 9 9 9 5005 0 0 0 1'
+        stat 'cpu70 9 9 9 1005 499 0 0 72\\ncpu900 9 9 9 5002 0 0 0 1'
         stop_recorder""")
 
     assert place.rows("cpu.idle,cpu.steal", "host,cpu") == {
-        ("elsewhere", "70"): (40 * MS, 20 * MS), ("elsewhere", "900"): (50 * MS, 10 * MS)}
+        ("elsewhere", "70"): (40 * MS, 20 * MS), ("elsewhere", "900"): (20 * MS, 10 * MS)}
     assert list(place.rows("cpu.idle", "node,core", "cpu=70")) == [("node3", "core68")]
 
 
@@ -308,7 +309,7 @@ def test_cpus_that_come_and_go(guest_place):
     before, after = guest_place.lines("""
         cpus=/sys/devices/system/cpu
         echo 0 >$cpus/cpu5/online
-        start_recorder --interval 200ms
+        start_recorder --only cpu,idle --interval 200ms
         echo 0 >$cpus/cpu2/online
         sleep 1
         echo 1 >$cpus/cpu5/online
@@ -327,7 +328,7 @@ def test_inside_a_pid_namespace(guest_place):
     report, = guest_place.lines("""
         workload await go name outsider pin 3 spin 600 touch done &
         unshare -pf --mount-proc sh -c '
-            totup record --interval 200ms 2>log & recorder=$!
+            totup record --only cpu,idle --interval 200ms 2>log & recorder=$!
             until grep -qs ^recording log; do sleep 0.1; done
             workload touch go name insider pin 1 spin 200 await done report
             kill $recorder && wait $recorder'""")

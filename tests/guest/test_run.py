@@ -99,7 +99,8 @@ def test_children_from_before_the_run_are_not_counted(any_place):
     assert total(report) < 400 * MS and "stranger" not in breakdown(report, "command")
 
 
-@pytest.mark.parametrize("start, stop", [("start_recorder", "stop_recorder"), ("", "")],
+@pytest.mark.parametrize("start, stop", [("start_recorder --only cpu", "stop_recorder"),
+                                         ("", "")],
                          ids=["beside a recorder", "alone"])
 def test_nested_runs_count_once(place, start, stop):
     report, = place.lines(f"""

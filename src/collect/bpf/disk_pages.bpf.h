@@ -36,7 +36,7 @@ NOTES(dirtiers, 131072);
 /* Global, as are the others here that many call, so that the verifier goes through it once. */
 __noinline __u32 current_owner_number(void)
 {
-	struct owner owner;
+	struct owner owner = {0};
 
 	owner_read(bpf_get_current_task_btf(), &owner);
 	if (!owner.pid)

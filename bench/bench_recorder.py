@@ -56,7 +56,7 @@ def ticks(scratch: Path, atop: str) -> Iterator[Figure]:
     peer = ["env", "ATOPACCT=", "sh", "-c", f"echo; exec {atop} -w {scratch}/atop/log 1"]
     with running([WORKLOAD, *"fork 5000 5000 pause end pid pause".split()]):
         atop_s, atop_bytes = tick_cost(peer, scratch / "atop")
-        for name, prefix, bound in [("with", [], 1 / 30), ("without", WITHOUT_BPF, 1 / 3)]:
+        for name, prefix, bound in [("with", ["env"], 1 / 30), ("without", WITHOUT_BPF, 1 / 3)]:
             seconds, size = tick_cost([*prefix, TOTUP, "record", "--store", scratch / name],
                                       scratch / name)
             yield Figure(f"a tick's CPU {name} BPF, against atop", seconds / atop_s, "x",

@@ -95,7 +95,6 @@ def test_without_bpf(any_place):
     assert any_place.sh("grep -c 'cannot see.*needs root' recorder.log") == "1\n"
     assert sum(any_place.rows("cpu.time", "command", pid).values()) == at_least(report["time"])
     assert any_place.rows("mem.rss --agg max", "command", pid)["steady"] > 15 * MIB
-    assert any_place.answer("cpu.time")["total"]["cpu.time"] > 0.8 * 700 * MS
 
 
 def test_a_storm_of_threads_keeps_its_total(bpf_host):
@@ -106,3 +105,23 @@ def test_a_storm_of_threads_keeps_its_total(bpf_host):
     lost = place.answer("totup.lost_events")["total"]["totup.lost_events"]
     assert len(threads) == 60001 or "(other)[0]" in threads or lost
     assert sum(threads.values()) >= 0.98 * report["time"] or lost
+
+
+def test_without_bpf_inside_a_pid_namespace(guest_place):
+    before, report, after = guest_place.lines("""
+        mkdir -m 777 store
+        workload await go name outsider spin 600 touch done &
+        unshare -pf --mount-proc sh -c '
+            busy() { read -r _ user _ kernel _ </proc/stat; echo $((user + kernel)); }
+            workload user 65534 exec totup record --only cpu,idle 2>log & recorder=$!
+            until grep -qs ^recording log; do sleep 0.1; done
+            busy
+            workload touch go name insider spin 200 await done report touch ready pause &
+            until test -e ready; do sleep 0.1; done
+            busy
+            kill $recorder && wait $recorder'""")
+
+    commands = guest_place.rows("cpu.time", "command")
+    assert "outsider" not in commands and sum(commands.values()) >= (after - before) * 10 * MS
+    assert sum(guest_place.rows("cpu.time", "command", f"pid={report['pid']}").values()) == (
+        at_least(report["time"]))

@@ -16,8 +16,8 @@ FUNCTIONS = r"""
 make_disk() {
     modprobe null_blk nr_devices=0
     [ -d /sys/kernel/config/nullb ] || mount -t configfs none /sys/kernel/config
-    config=/sys/kernel/config/nullb/$1
-    disk=$1
+    config=/sys/kernel/config/nullb/$1$$x
+    disk=$1$$x
     shift
     mkdir $config
     for setting in size=64 "$@" power=1; do echo ${setting#*=} >$config/${setting%=*}; done
@@ -91,7 +91,10 @@ def test_merged_requests_agree_with_diskstats(guest_place):
         stop_recorder
         counters $disk""")
 
-    assert guest_place.rows(COUNTERS, "disk")[name] == growth(before, after)
+    total, truth = guest_place.rows(COUNTERS, "disk")[name], growth(before, after)
+    assert total[:2] == truth[:2]
+    # Two requests that merge just after a tick has ended may stay two.
+    assert total[2:] == approx(truth[2:], abs=2)
     written = guest_place.rows("disk.write_bytes", "pid", f"disk={name}")
     # The last were dirty before the recording began.
     assert written == {writer: 700 * PAGE, "(unattributed)": 50 * PAGE}

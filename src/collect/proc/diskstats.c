@@ -8,6 +8,9 @@
 #include "base/folder.h"
 #include "collect/disk_names.h"
 
+/* Longer than a request waits to be sent, during which the kernel does not call it in flight. */
+#define QUIET_NS (30 * NS_PER_S)
+
 enum {
 	SECTOR_BYTES = 512
 };
@@ -227,7 +230,9 @@ void diskstats_settle(struct diskstats *stats, struct collection *into)
 		}
 		/* What a quiet disk has not counted, it never will: that must not hide later
 		 * traffic. */
-		if (disk->quiet)
+		if (!disk->quiet)
+			disk->busy_ns = into->tick_start_ns;
+		if (into->tick_start_ns - disk->busy_ns > QUIET_NS)
 			memset(disk->uncharged, 0, sizeof(disk->uncharged));
 		for (int i = 0; i < DISK_COUNTER_COUNT; i++)
 			disk_charge(disk, into, NULL, i, MAX(disk->uncharged[i], 0));

@@ -25,6 +25,7 @@ struct disk {
 	char name[DISK_NAME_SIZE];
 	bool counts;
 	bool quiet;	   /* Nothing was in flight, completed or charged at the last reading. */
+	int64_t busy_ns;   /* The start of the last tick in which it was not quiet. */
 	uint64_t sequence; /* The kernel's, which tells a disk from an earlier one of its name. */
 	uint64_t round;	   /* In which it was last listed. */
 	uint64_t marks[DISK_COUNTER_COUNT];

@@ -80,15 +80,17 @@ def test_merged_requests_agree_with_diskstats(guest_place):
         make_disk merging
         echo mq-deadline >/sys/block/$disk/queue/scheduler
         echo "\\"$disk\\""
+        echo 0 >/proc/sys/vm/dirty_writeback_centisecs
         exec 4</dev/$disk
         apart disk_workload /dev/$disk 50 1 >/dev/null
-        counters $disk
         start_recorder --only disk --interval 50ms
+        counters $disk
         apart dd if=/dev/zero of=/dev/$disk bs=4k seek=1000 count=700
         apart dd if=/dev/$disk bs=4k skip=4000 count=500
         sync /dev/$disk
         blkdiscard /dev/$disk 2>/dev/null || true
         stop_recorder
+        echo 500 >/proc/sys/vm/dirty_writeback_centisecs
         counters $disk""")
 
     total, truth = guest_place.rows(COUNTERS, "disk")[name], growth(before, after)
@@ -96,8 +98,9 @@ def test_merged_requests_agree_with_diskstats(guest_place):
     # Two requests that merge just after a tick has ended may stay two.
     assert total[2:] == approx(truth[2:], abs=2)
     written = guest_place.rows("disk.write_bytes", "pid", f"disk={name}")
-    # The last were dirty before the recording began.
-    assert written == {writer: 700 * PAGE, "(unattributed)": 50 * PAGE}
+    # What was dirty before the recording began, and not flushed before it either, is nobody's.
+    assert written.pop("(unattributed)", 0) == truth[1] - 700 * PAGE
+    assert written == {writer: 700 * PAGE}
 
 
 def test_partitions_and_stacked_devices_count_once(guest_place):

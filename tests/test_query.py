@@ -120,6 +120,7 @@ def test_a_table_is_cut_and_an_export_is_not(totup, store):
     table = totup("query", "cpu.time", "--by", "pid").stdout.splitlines()
     assert table[21].split()[:2] == ["(other)", "20.0us"]
     assert len(totup("query", "cpu.time", "--by", "pid", "--top", "all").stdout.splitlines()) == 36
+    assert "merged into (other)" in totup("query", "cpu.time", "--where", "pid=1").stderr
     coverage = totup.json("query", "cpu.time", "--by", "cpu")["coverage"]
     assert coverage["metrics"]["cpu.time"]["unattributed"] == 5000
 

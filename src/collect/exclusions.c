@@ -2,9 +2,21 @@
 
 #include <fnmatch.h>
 
+static const char *escape(struct arena *arena, const char *path)
+{
+	char *glob = arena_alloc(arena, 2 * strlen(path) + 1);
+
+	for (char *at = glob; at && *path; *at++ = *path++)
+		if (strchr("*?[\\", *path))
+			*at++ = '\\';
+	return glob;
+}
+
+/* `start` is a plain path, and `rest` a glob. */
 static int keep(struct exclusions *list, const char *start, const char *rest)
 {
-	char *glob = arena_printf(&list->arena, "%s%s", strcmp(start, "/") ? start : "", rest);
+	start = escape(&list->arena, strcmp(start, "/") ? start : "");
+	char *glob = start ? arena_printf(&list->arena, "%s%s", start, rest) : NULL;
 	if (!glob)
 		return -ENOMEM;
 
@@ -17,7 +29,7 @@ static int keep(struct exclusions *list, const char *start, const char *rest)
 /* The kernel's paths have no links in them, so /var/run/secrets would never match as it is. */
 static int keep_resolved(struct exclusions *list, const char *glob)
 {
-	for (size_t length = strcspn(glob, "*?[\\"); length; length--) {
+	for (size_t length = strlen(glob); length; length--) {
 		if (glob[length] && glob[length] != '/')
 			continue;
 		const char *start = arena_copy(&list->arena, glob, length);
@@ -36,7 +48,10 @@ int exclusions_add(struct exclusions *list, const char *glob, struct error *err)
 		return error_usage(
 			err, "--exclude-path takes whole paths, so '%s' must start with / or *",
 			glob);
-	return keep(list, "", glob) < 0 || keep_resolved(list, glob) < 0 ? error_memory(err) : 0;
+	/* A path such as /data[1] means itself too. */
+	return keep(list, "", glob) < 0 || keep(list, glob, "") < 0 || keep_resolved(list, glob) < 0
+		       ? error_memory(err)
+		       : 0;
 }
 
 bool exclusions_match(const struct exclusions *list, const char *path)

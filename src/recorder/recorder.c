@@ -173,6 +173,19 @@ static int64_t next_boundary_ns(const struct recorder *recorder)
 	return (floor_div(wall_ns, interval_ns) + 1) * interval_ns - offset_ns;
 }
 
+/* A probe that fails in one tick of a host's recording does not end the others. */
+static int sample(struct recorder *recorder, struct collector *collector, struct span tick,
+		  struct error *err)
+{
+	int rc = collector->ops->sample(collector, tick, err);
+
+	if (rc >= 0 || rc == -ENOMEM || recorder->origin.role == ROLE_RUN)
+		return rc;
+	error_prefix(err, "some values are missing or late");
+	sink_note(recorder->collection.sink, SINK_ANY_METRIC, err->text);
+	return 0;
+}
+
 static int end_tick(struct recorder *recorder, int64_t due_ns, const struct cpu_usage *least,
 		    struct error *err)
 {
@@ -191,7 +204,7 @@ static int end_tick(struct recorder *recorder, int64_t due_ns, const struct cpu_
 
 	collection->round++;
 	for (unsigned i = 0; i < recorder->collector_count; i++)
-		TRY(recorder->collectors[i]->ops->sample(recorder->collectors[i], tick, err));
+		TRY(sample(recorder, recorder->collectors[i], tick, err));
 	if (least)
 		collection_close_books(collection, least);
 	if (collection->identities.merged)

@@ -95,7 +95,7 @@ static int add_titles(struct view *view)
 		line->cells[2 * i] =
 			title(view, plain ? "" : TEXT(view, "%s ", metric->aggregate.name),
 			      metric->def->name);
-		line->cells[2 * i + 1] = has_time_share(metric) ? (i ? "OF CPU" : "USAGE")
+		line->cells[2 * i + 1] = has_time_share(metric) ? (i ? "OF TIME" : "USAGE")
 					 : metric->adds_up	? "SHARE"
 								: "";
 	}

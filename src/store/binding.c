@@ -200,6 +200,7 @@ static int find_label(struct binding *binding, struct bound_facet *bound, uint64
 	int passes = label ? selection_passes(binding->selection, bound->facet, label) : -ENOMEM;
 	if (passes < 0)
 		return error_memory(err);
+	binding->selection->rejected_merged |= !passes && label == LABEL_OTHER;
 	bound->labels[resource] = passes ? label : REJECTED;
 	return 0;
 }

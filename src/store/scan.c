@@ -125,6 +125,8 @@ static int walk_reading(struct store_scan *scan, const struct reading *reading, 
 static int walk_all(struct scan *base, struct grid grid, const struct span *within,
 		    struct part_consumer out, struct error *err)
 {
+	static const char merged[] = "some usage in this range was merged into (other) when it was "
+				     "recorded, so the filters cannot see whether it matches";
 	struct store_scan *scan = (struct store_scan *)base;
 	struct emitter emitter; /* Too large to clear for every call. */
 
@@ -136,6 +138,8 @@ static int walk_all(struct scan *base, struct grid grid, const struct span *with
 	VECTOR_EACH(reading, &scan->readings)
 		TRY(catalog_set_aside(scan->reader, reading->piece.segment,
 				      walk_reading(scan, reading, grid, within, &emitter), err));
+	if (scan->selection.rejected_merged && intern_add(&base->notes, merged, strlen(merged)) < 0)
+		return error_memory(err);
 	return 0;
 }
 

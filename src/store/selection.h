@@ -17,7 +17,8 @@ struct selection {
 	const struct scan_request *request;
 	size_t depth;		     /* The first this many facets are grouped by. */
 	VECTOR(struct facet) facets; /* They never move. */
-	struct members members;	     /* Empty unless a facet needs them. */
+	bool rejected_merged;	/* A filter met usage that the source had merged into (other). */
+	struct members members; /* Empty unless a facet needs them. */
 };
 
 enum verdict {

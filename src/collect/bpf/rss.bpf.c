@@ -7,14 +7,15 @@
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 /* A counter can be a little below zero, since CPUs pass on their changes in batches. */
-#define PAGES(memory, kind)                                                      \
-	({                                                                       \
-		__s64 pages_ = bpf_core_type_exists(struct mm_rss_stat)          \
-				       ? ((struct mm_struct___atomic *)(memory)) \
-						 ->rss_stat.count[kind]          \
-						 .counter                        \
-				       : (memory)->rss_stat[kind].count;         \
-		pages_ > 0 ? pages_ : 0;                                         \
+#define PAGES(memory, kind)                                                                     \
+	({                                                                                      \
+		__s64 pages_ =                                                                  \
+			bpf_core_field_exists(((struct mm_struct___atomic *)0)->rss_stat.count) \
+				? ((struct mm_struct___atomic *)(memory))                       \
+					  ->rss_stat.count[kind]                                \
+					  .counter                                              \
+				: (memory)->rss_stat[kind].count;                               \
+		pages_ > 0 ? pages_ : 0;                                                        \
 	})
 
 SEC("iter/task")

@@ -5,6 +5,7 @@
 #include "base/owned.h"
 #include "collect/proc/census.h"
 #include "collect/proc/diskstats.h"
+#include "collect/proc/numbers.h"
 
 /* What no disk has moved by then went elsewhere, as to a network filesystem. */
 static const int64_t patience_ns[] = {
@@ -89,6 +90,23 @@ static void meet_claims(struct disk_claims *self, struct disk *disk, enum disk_c
 	}
 }
 
+/* Pages of a file that someone else deleted are never written, and must not wait for others'
+ * writes. */
+static void cap_write_claims(struct disk_claims *self)
+{
+	CLEANUP(buffer_free) struct buffer text = {0};
+	uint64_t dirty_kib, writing_kib;
+
+	if (!self->open.count ||
+	    file_find_number(self->collector.into->root, "proc/meminfo", "Dirty:", &text,
+			     &dirty_kib) < 0 ||
+	    text_find_number((char *)text.bytes.items, "Writeback:", &writing_kib) < 0)
+		return;
+	VECTOR_EACH(claim, &self->open)
+		(*claim)->bytes[DISK_WRITE_BYTES] =
+			MIN((*claim)->bytes[DISK_WRITE_BYTES], (dirty_kib + writing_kib) * 1024);
+}
+
 static bool is_settled(const void *record, const void *context)
 {
 	const struct claim *claim = record;
@@ -110,9 +128,7 @@ static int sample(struct collector *collector, struct span tick, struct error *e
 	TRY(census_take(into, err));
 	if (gather(self, tick.end_ns) < 0)
 		return error_memory(err);
-	int rc = diskstats_read(&self->stats, into->root, err);
-	if (rc == -ENOMEM)
-		return rc;
+	TRY(diskstats_read(&self->stats, into->root, err));
 	for (enum disk_counter counter = 0; counter < COUNT_OF(patience_ns); counter++) {
 		VECTOR_EACH(disk, &self->stats.disks)
 			meet_claims(self, *disk, counter);
@@ -120,6 +136,7 @@ static int sample(struct collector *collector, struct span tick, struct error *e
 			if (tick.end_ns - (*claim)->made_ns[counter] > patience_ns[counter])
 				(*claim)->bytes[counter] = 0;
 	}
+	cap_write_claims(self);
 	diskstats_settle(&self->stats, into);
 	owned_drop_if(&self->by_owner, is_settled, NULL);
 	return 0;

@@ -9,6 +9,7 @@
  * it can lag behind them, and may catch up by this much without that counting as unseen work.
  */
 #define LARGEST_LAG_NS (200 * NS_PER_MS)
+#define LASTING_TICKS 30
 
 struct proc_cpu {
 	struct collector collector;
@@ -16,6 +17,8 @@ struct proc_cpu {
 	struct buffer text;
 	struct cpu_usage host;	/* As last read. */
 	struct cpu_usage least; /* What the collection's totals should have reached. */
+	struct cpu_usage lasting_lead;
+	unsigned ticks;
 };
 
 static int read_host(struct proc_cpu *self, struct cpu_usage *out)
@@ -67,6 +70,21 @@ static int begin_cpu(struct collector *collector, struct error *err)
 	return census_take(collector->into, err);
 }
 
+/* A slow walk of /proc puts the processes ahead for a tick. Only a lead that lasts is drift. */
+static void forgive_lasting_lead(struct proc_cpu *self)
+{
+	struct cpu_usage lead = cpu_usage_excess(&self->collector.into->total, &self->least);
+	struct cpu_usage *lasting = &self->lasting_lead;
+
+	lasting->time_ns = self->ticks ? MIN(lasting->time_ns, lead.time_ns) : lead.time_ns;
+	lasting->kernel_ns = self->ticks ? MIN(lasting->kernel_ns, lead.kernel_ns) : lead.kernel_ns;
+	self->ticks = (self->ticks + 1) % LASTING_TICKS;
+	if (self->ticks)
+		return;
+	self->least.time_ns += excess(lasting->time_ns, LARGEST_LAG_NS);
+	self->least.kernel_ns += excess(lasting->kernel_ns, LARGEST_LAG_NS);
+}
+
 static int sample_cpu(struct collector *collector, struct span tick, struct error *err)
 {
 	struct proc_cpu *self = (struct proc_cpu *)collector;
@@ -84,9 +102,7 @@ static int sample_cpu(struct collector *collector, struct span tick, struct erro
 	self->host = host;
 	cpu_usage_add(&self->least, &grown);
 	collection_close_books(into, &self->least);
-	self->least.time_ns = MAX(self->least.time_ns, excess(into->total.time_ns, LARGEST_LAG_NS));
-	self->least.kernel_ns =
-		MAX(self->least.kernel_ns, excess(into->total.kernel_ns, LARGEST_LAG_NS));
+	forgive_lasting_lead(self);
 	return 0;
 }
 

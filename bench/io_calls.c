@@ -14,9 +14,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-enum {
-	CALLS_PER_ROUND = 200
-};
+enum { CALLS_PER_ROUND = 200 };
 
 static _Alignas(4096) char page[4096];
 static struct sockaddr_in address = {.sin_family = AF_INET};

@@ -13,9 +13,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-enum {
-	TRIPS_PER_ROUND = 500
-};
+enum { TRIPS_PER_ROUND = 500 };
 
 static _Noreturn void hold_empty_program(const char *tracepoint)
 {

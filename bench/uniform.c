@@ -14,13 +14,7 @@
 #include "store/reader.h"
 #include "store/writer.h"
 
-enum {
-	CPUS = 8,
-	THREADS = 1250,
-	FIRST_TID = 1000,
-	LONGEST_GAP_NS = 20000,
-	TOP = 20
-};
+enum { CPUS = 8, THREADS = 1250, FIRST_TID = 1000, LONGEST_GAP_NS = 20000, TOP = 20 };
 
 struct event {
 	uint16_t gap_ns;

@@ -5,9 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-	CHUNK_BYTES = 16000
-};
+enum { CHUNK_BYTES = 16000 };
 
 struct arena_chunk {
 	struct arena_chunk *next;

@@ -1,8 +1,6 @@
 #include "base/sort.h"
 
-enum {
-	FEW = 48
-};
+enum { FEW = 48 };
 
 static void insertion_sort(struct keyed *items, size_t count)
 {

@@ -64,9 +64,7 @@ const char *text_printable(struct arena *arena, const char *name, bool keep_cont
 	return escaped;
 }
 
-enum {
-	LONGEST_WORD = 80
-};
+enum { LONGEST_WORD = 80 };
 
 /* Levenshtein's, ignoring case. */
 static size_t edit_distance(const char *typed, const char *known)

@@ -38,9 +38,7 @@ static const struct record_column columns[] = {
 };
 
 /* A table shows the latest of very many streams. */
-enum {
-	TABLE_STREAMS = 50
-};
+enum { TABLE_STREAMS = 50 };
 
 static const char *metric_names(struct arena *arena, const struct schema *schema,
 				const bool *present)

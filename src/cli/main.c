@@ -5,9 +5,7 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 
-enum {
-	EXIT_USAGE = 2
-};
+enum { EXIT_USAGE = 2 };
 
 static const struct command *const commands[] = {
 	&command_run,  &command_record,	 &command_import, &command_query,

@@ -5,10 +5,7 @@
 #include "render/render.h"
 
 /* A table without --top keeps this many rows at the first level, and this many under each. */
-enum {
-	TABLE_TOP = 20,
-	TABLE_INNER_TOP = 10
-};
+enum { TABLE_TOP = 20, TABLE_INNER_TOP = 10 };
 
 enum {
 	OPTION_BY = OPTION_OWN,

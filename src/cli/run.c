@@ -26,9 +26,7 @@ struct destination {
 
 static int set_id(const char **id, const char *option, struct error *err)
 {
-	enum {
-		MAX_ID_BYTES = 255
-	};
+	enum { MAX_ID_BYTES = 255 };
 
 	*id = optarg;
 	if (!*optarg || strlen(optarg) > MAX_ID_BYTES)

@@ -7,9 +7,7 @@
 #include "render/quote.h"
 #include "store/reader.h"
 
-enum {
-	TABLE_TOP = 12
-};
+enum { TABLE_TOP = 12 };
 
 static const char metrics[] = "cpu.time,cpu.wait";
 

@@ -5,12 +5,7 @@
 #include "store/reader.h"
 
 /* Values for getopt; a command's own start at OPTION_OWN. */
-enum {
-	OPTION_STORE = 256,
-	OPTION_TRACE,
-	OPTION_FORMAT,
-	OPTION_OWN
-};
+enum { OPTION_STORE = 256, OPTION_TRACE, OPTION_FORMAT, OPTION_OWN };
 
 #define SOURCE_OPTIONS                                         \
 	{"store", required_argument, NULL, OPTION_STORE},      \

@@ -7,9 +7,7 @@
 #include "base/owned.h"
 #include "collect/proc/tasks.h"
 
-enum {
-	MAX_BYTES = 16 << 20
-};
+enum { MAX_BYTES = 16 << 20 };
 
 struct line {
 	uint64_t used;

@@ -9,9 +9,7 @@
 
 #define PATIENCE_NS (250 * NS_PER_MS)
 
-enum {
-	MAX_STUCK = 64
-};
+enum { MAX_STUCK = 64 };
 
 struct runner {
 	pthread_t thread;

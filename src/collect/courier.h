@@ -6,9 +6,7 @@
 
 #include "base/vector.h"
 
-enum {
-	ERRAND_MAX_BYTES = 8192
-};
+enum { ERRAND_MAX_BYTES = 8192 };
 
 struct courier {
 	struct runner *ready;

@@ -15,9 +15,7 @@ struct cpus {
 	VECTOR(struct cpu *) by_number;
 };
 
-enum {
-	CPUS_LIMIT = 1 << 16
-};
+enum { CPUS_LIMIT = 1 << 16 };
 
 /*
  * `root` is the folder that holds sys/. The result lives as long as the table; NULL if memory ran

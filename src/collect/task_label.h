@@ -4,9 +4,7 @@
 
 #include <linux/types.h>
 
-enum {
-	TASK_NAME_SIZE = 16
-};
+enum { TASK_NAME_SIZE = 16 };
 
 /* One incarnation. Labels are compared as bytes, so all that is unused must be zero. */
 struct task_label {

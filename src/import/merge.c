@@ -4,9 +4,7 @@
  */
 #include "import/merge.h"
 
-enum {
-	LANE_EVENTS = 64
-};
+enum { LANE_EVENTS = 64 };
 
 struct lane {
 	struct merge_source *source;

@@ -2,9 +2,7 @@
 
 #include <fcntl.h>
 
-enum {
-	PENDING_BYTES = 1 << 18
-};
+enum { PENDING_BYTES = 1 << 18 };
 
 /* /tmp is often in memory. */
 const char *spool_folder(void)

@@ -39,9 +39,7 @@ static inline struct cell cell_of_samples(uint64_t count, uint64_t sum)
 }
 
 /* Histograms have 64 buckets to a doubling, so the values in one differ by under 1.6%. */
-enum {
-	HISTOGRAM_BUCKET_BITS = 18
-};
+enum { HISTOGRAM_BUCKET_BITS = 18 };
 
 /* Buckets sort as their values do. */
 static inline uint32_t histogram_bucket(double value)

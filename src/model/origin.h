@@ -11,9 +11,7 @@ enum role {
 	ROLE_COUNT,
 };
 
-enum {
-	ORIGIN_MAX_ANCESTORS = 64
-};
+enum { ORIGIN_MAX_ANCESTORS = 64 };
 
 struct origin {
 	enum role role;

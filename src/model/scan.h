@@ -14,10 +14,7 @@
 #include "model/origin.h"
 #include "model/trie.h"
 
-enum {
-	SCAN_MAX_DIMENSIONS = 16,
-	SCAN_MAX_FILTERS = 1024
-};
+enum { SCAN_MAX_DIMENSIONS = 16, SCAN_MAX_FILTERS = 1024 };
 
 /* Filters on one dimension that are not negated are alternatives; all others must hold. */
 struct filter {
@@ -73,9 +70,7 @@ struct cover {
 typedef VECTOR(struct stretch) stretch_vector;
 typedef VECTOR(struct cover) cover_vector;
 
-enum {
-	PARTS_AT_ONCE = 256
-};
+enum { PARTS_AT_ONCE = 256 };
 
 /* By column: each part is some of one group's usage in one step. */
 struct parts {

@@ -4,10 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-	MAX_NAME = 64,
-	MAX_DIRECTORY_DEPTH = 4096
-};
+enum { MAX_NAME = 64, MAX_DIRECTORY_DEPTH = 4096 };
 
 static const char SECOND_END[] = "to.";
 

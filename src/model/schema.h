@@ -31,29 +31,11 @@ enum kind_id {
 };
 
 /* Indexes into a resource's texts. A kind with a single text keeps it in TEXT_NAME. */
-enum {
-	TEXT_NAME
-};
-enum {
-	HOST_NAME,
-	HOST_POOL
-};
-enum {
-	CGROUP_PATH,
-	CGROUP_UNIT,
-	CGROUP_CONTAINER
-};
-enum {
-	PROCESS_COMMAND,
-	PROCESS_USER,
-	PROCESS_JOB,
-	PROCESS_TASK,
-	PROCESS_ARGV
-};
-enum {
-	CPU_CORE,
-	CPU_NODE
-};
+enum { TEXT_NAME };
+enum { HOST_NAME, HOST_POOL };
+enum { CGROUP_PATH, CGROUP_UNIT, CGROUP_CONTAINER };
+enum { PROCESS_COMMAND, PROCESS_USER, PROCESS_JOB, PROCESS_TASK, PROCESS_ARGV };
+enum { CPU_CORE, CPU_NODE };
 
 struct kind_def {
 	const char *name;

@@ -5,9 +5,7 @@
 #include "base/vector.h"
 
 /* The most groups that one query may form, subtotals and steps counted. */
-enum {
-	TRIE_MAX_NODES = 50000000
-};
+enum { TRIE_MAX_NODES = 50000000 };
 
 #define TRIE_NO_NODE UINT32_MAX
 

@@ -2,10 +2,7 @@
 #include "query/tally.h"
 
 /* Time is read in pieces that aim at this many changes, which bounds memory. */
-enum {
-	CHANGES_AT_ONCE = 1 << 17,
-	FIRST_PIECES = 256
-};
+enum { CHANGES_AT_ONCE = 1 << 17, FIRST_PIECES = 256 };
 
 struct held {
 	int64_t level;

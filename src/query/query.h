@@ -3,10 +3,7 @@
 
 #include "model/scan.h"
 
-enum {
-	QUERY_MAX_METRICS = 64,
-	QUERY_MAX_STEPS = 4000000
-};
+enum { QUERY_MAX_METRICS = 64, QUERY_MAX_STEPS = 4000000 };
 
 /* Any text but `metrics` may be NULL. docs/query.md gives their meanings. */
 struct query {

@@ -3,10 +3,7 @@
 #include "query/tally.h"
 
 /* Windows are read this many at a time, which bounds memory. */
-enum {
-	WINDOWS_AT_ONCE = 256,
-	MOST_WINDOWS = 1 << 24
-};
+enum { WINDOWS_AT_ONCE = 256, MOST_WINDOWS = 1 << 24 };
 
 struct rates {
 	struct tally *tally;

@@ -3,9 +3,7 @@
 #include <math.h>
 
 /* A source's numbers for members are odd. */
-enum {
-	SEVERAL_MEMBERS = 2
-};
+enum { SEVERAL_MEMBERS = 2 };
 
 static void add_member(uint64_t *into, uint64_t member)
 {

@@ -41,9 +41,7 @@ void host_identify(int root, struct origin *origin)
 
 void host_trace_ancestry(struct origin *origin)
 {
-	enum {
-		PID_BITS = 22
-	};
+	enum { PID_BITS = 22 };
 	CLEANUP(fd_close) int proc = open("/proc", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	struct task_stat stat;
 

@@ -21,9 +21,7 @@ struct probe {
 	const char *fallback_misses; /* What takes the place of `sees` if the fallback works. */
 };
 
-enum {
-	PROBES_MAX = 16
-};
+enum { PROBES_MAX = 16 };
 
 /* In the order that they are sampled. The last has no name. */
 extern const struct probe probe_table[];

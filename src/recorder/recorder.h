@@ -3,9 +3,7 @@
 
 #include "recorder/probe_table.h"
 
-enum {
-	RECORDER_MAX_COLLECTORS = PROBES_MAX
-};
+enum { RECORDER_MAX_COLLECTORS = PROBES_MAX };
 
 enum probe_state {
 	PROBE_OFF,

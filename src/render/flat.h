@@ -5,9 +5,7 @@
 
 #include "query/query.h"
 
-enum {
-	FLAT_MAX_FIELDS = 1 + SCAN_MAX_DIMENSIONS + QUERY_MAX_METRICS
-};
+enum { FLAT_MAX_FIELDS = 1 + SCAN_MAX_DIMENSIONS + QUERY_MAX_METRICS };
 
 struct flat_syntax {
 	const char *(*quote)(struct arena *arena, const char *name);

@@ -7,9 +7,7 @@
 #include "render/quote.h"
 #include "render/screen.h"
 
-enum {
-	LEAST_WIDTH = 8
-};
+enum { LEAST_WIDTH = 8 };
 
 static bool is_unknown(enum field_type type, const struct field *field)
 {

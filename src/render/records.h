@@ -3,20 +3,10 @@
 
 #include "render/render.h"
 
-enum field_type {
-	FIELD_TEXT,
-	FIELD_COUNT,
-	FIELD_BYTES,
-	FIELD_DURATION,
-	FIELD_INSTANT
-};
+enum field_type { FIELD_TEXT, FIELD_COUNT, FIELD_BYTES, FIELD_DURATION, FIELD_INSTANT };
 
 /* What happens to text that a terminal has no room for. */
-enum field_fit {
-	FIT_KEEP,
-	FIT_SHORTEN,
-	FIT_WRAP
-};
+enum field_fit { FIT_KEEP, FIT_SHORTEN, FIT_WRAP };
 
 struct record_column {
 	const char *key;
@@ -31,9 +21,7 @@ struct field {
 	long double number; /* NaN is unknown. */
 };
 
-enum {
-	RECORD_MAX_COLUMNS = 32
-};
+enum { RECORD_MAX_COLUMNS = 32 };
 
 struct records {
 	const struct record_column *columns;

@@ -5,11 +5,7 @@
 
 #include "query/query.h"
 
-enum format {
-	FORMAT_TABLE,
-	FORMAT_JSON,
-	FORMAT_CSV
-};
+enum format { FORMAT_TABLE, FORMAT_JSON, FORMAT_CSV };
 
 int format_parse(const char *text, enum format *out, struct error *err);
 

@@ -5,10 +5,7 @@
 
 #include "base/arena.h"
 
-enum {
-	SCREEN_COLUMN_GAP = 2,
-	SCREEN_TREE_INDENT = 3
-};
+enum { SCREEN_COLUMN_GAP = 2, SCREEN_TREE_INDENT = 3 };
 
 struct screen {
 	FILE *out;

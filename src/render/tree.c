@@ -7,12 +7,7 @@
 #include "render/render.h"
 #include "render/screen.h"
 
-enum {
-	WIDEST_BAR = 25,
-	NARROWEST_BAR = 8,
-	NARROWEST_LABEL = 24,
-	LEAST_LABEL = 6
-};
+enum { WIDEST_BAR = 25, NARROWEST_BAR = 8, NARROWEST_LABEL = 24, LEAST_LABEL = 6 };
 
 #define COLOR_FAINT "\033[2m"
 

@@ -4,9 +4,7 @@
 #include "base/bytes.h"
 
 /* Unpacking reads, and ignores, up to this many bytes past its input. */
-enum {
-	COLUMN_PADDING = 32
-};
+enum { COLUMN_PADDING = 32 };
 
 void column_pack(struct buffer *out, const uint64_t *values, size_t count);
 /* On bad input the cursor fails, and the values are arbitrary but all written. */

@@ -3,10 +3,7 @@
 #include <xxhash.h>
 
 /* About 128 bytes go to a resource or a tuple, with its index and its running sums. */
-enum {
-	FULL_BYTES = 32 << 20,
-	ROW_BYTES = 128
-};
+enum { FULL_BYTES = 32 << 20, ROW_BYTES = 128 };
 
 static int intern_text(struct dictionary *dictionary, const char *text, uint64_t *out)
 {

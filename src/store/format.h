@@ -59,11 +59,7 @@ enum frame_section {
 };
 
 /* A resource's id is its row plus RESOURCE_FIRST. A text is an offset plus 1, or 0 if unknown. */
-enum {
-	RESOURCE_NOBODY,
-	RESOURCE_MERGED,
-	RESOURCE_FIRST
-};
+enum { RESOURCE_NOBODY, RESOURCE_MERGED, RESOURCE_FIRST };
 
 enum {
 	RESOURCE_PARENT,
@@ -73,20 +69,11 @@ enum {
 	RESOURCE_TEXT,
 	RESOURCE_COLUMNS = RESOURCE_TEXT + RESOURCE_MAX_TEXTS,
 };
-enum {
-	TUPLE_FROM,
-	TUPLE_TO
-};
-enum {
-	COVER_START,
-	COVER_END
-};
+enum { TUPLE_FROM, TUPLE_TO };
+enum { COVER_START, COVER_END };
 
 /* A kind's resources are in the table of that number. The host has none, so covers take its. */
-enum {
-	TABLE_COVERS = KIND_HOST,
-	TABLE_ID_LIMIT = SCHEMA_MAX_KINDS * (SCHEMA_MAX_KINDS + 1)
-};
+enum { TABLE_COVERS = KIND_HOST, TABLE_ID_LIMIT = SCHEMA_MAX_KINDS * (SCHEMA_MAX_KINDS + 1) };
 
 static inline unsigned tuple_table_id(const struct metric_def *metric)
 {

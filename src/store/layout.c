@@ -18,10 +18,7 @@
 
 static const char HEX[] = "0123456789abcdef";
 
-enum {
-	STREAM_DIGITS = 2 * sizeof(struct stream_id),
-	SEQUENCE_DIGITS = 8
-};
+enum { STREAM_DIGITS = 2 * sizeof(struct stream_id), SEQUENCE_DIGITS = 8 };
 
 struct store_path layout_stream_path(const char *folder, const struct stream_id *stream)
 {

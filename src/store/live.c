@@ -5,17 +5,11 @@
 
 /* Every query replays the running log, so it is kept short. */
 #define LONGEST_LOG_NS (3600 * NS_PER_S)
-enum {
-	LARGEST_LOG_BYTES = 1 << 20
-};
+enum { LARGEST_LOG_BYTES = 1 << 20 };
 /* A log's first frame names every resource in use, which must not make up most of the store. */
-enum {
-	FIRST_FRAME_FACTOR = 8
-};
+enum { FIRST_FRAME_FACTOR = 8 };
 /* A stream of new names takes far more memory than log. */
-enum {
-	DICTIONARY_GROWTH_BYTES = 6 << 20
-};
+enum { DICTIONARY_GROWTH_BYTES = 6 << 20 };
 #define SYNC_INTERVAL_NS (4 * NS_PER_S)
 
 struct live {

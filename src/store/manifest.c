@@ -4,9 +4,7 @@
 
 #include "model/sink.h"
 
-enum {
-	MAX_NOTES = 256
-};
+enum { MAX_NOTES = 256 };
 
 int manifest_add_note(struct manifest *manifest, unsigned metric, const char *text)
 {

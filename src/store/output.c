@@ -6,10 +6,7 @@
 #include "store/checksum.h"
 
 /* Small enough to stay in the cache until it is written. */
-enum {
-	FLUSH_BYTES = 128 << 10,
-	WRITEBACK_BYTES = 2 << 20
-};
+enum { FLUSH_BYTES = 128 << 10, WRITEBACK_BYTES = 2 << 20 };
 
 int output_end_block(struct output *output, size_t count, struct block_ref *out, struct error *err)
 {

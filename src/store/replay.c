@@ -3,9 +3,7 @@
 #include "store/log.h"
 
 /* Held levels are cut this often, so that none spans many nodes of the tree. */
-enum {
-	LONGEST_HOLD_TICKS = 256
-};
+enum { LONGEST_HOLD_TICKS = 256 };
 
 struct player {
 	struct schema schema;

@@ -21,11 +21,7 @@ struct selection {
 	struct members members; /* Empty unless a facet needs them. */
 };
 
-enum verdict {
-	VERDICT_OPEN,
-	VERDICT_PASS,
-	VERDICT_FAIL
-};
+enum verdict { VERDICT_OPEN, VERDICT_PASS, VERDICT_FAIL };
 
 /* Without `groups`, it only filters. Each function that gives an int may give -ENOMEM. */
 int selection_init(struct selection *selection, const struct schema *schema,

@@ -6,14 +6,10 @@
  * A summary is kept only if it spares a reader half its work. The estimate of work is in rows,
  * with this much added for each block.
  */
-enum {
-	BLOCK_WORK = 64
-};
+enum { BLOCK_WORK = 64 };
 
 /* A summary that grows past this is given up, with all above it, to bound the writer's memory. */
-enum {
-	MOST_CELLS = 1 << 17
-};
+enum { MOST_CELLS = 1 << 17 };
 
 /* The node that is being filled at one height. */
 struct level {

@@ -4,10 +4,7 @@
  */
 #include "track/state.h"
 
-enum {
-	ANY_PID = 0,
-	ANY_FD = -1
-};
+enum { ANY_PID = 0, ANY_FD = -1 };
 
 struct history {
 	struct tracker *tracker;

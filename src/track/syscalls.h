@@ -43,9 +43,7 @@ enum call {
 	CALL_COUNT,
 };
 
-enum {
-	CALL_NUMBER_LIMIT = 512
-};
+enum { CALL_NUMBER_LIMIT = 512 };
 
 enum call call_by_name(const char *name);
 

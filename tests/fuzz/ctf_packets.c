@@ -5,9 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static const char separator[] = "<FILE>";
 
-enum {
-	MAX_FILES = 6
-};
+enum { MAX_FILES = 6 };
 
 /* Each is a copy, so that the sanitizer sees a read past its end. */
 static size_t split(struct mapping input, struct ctf_file files[MAX_FILES])

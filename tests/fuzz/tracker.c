@@ -4,9 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-enum {
-	RECORD_BYTES = 12
-};
+enum { RECORD_BYTES = 12 };
 
 static const char *const texts[] = {
 	"",

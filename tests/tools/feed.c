@@ -7,9 +7,7 @@
 #include "base/arena.h"
 #include "store/writer.h"
 
-enum {
-	MOST_RESOURCES = 1 << 20
-};
+enum { MOST_RESOURCES = 1 << 20 };
 
 static struct schema schema;
 static struct resource *resources;

@@ -11,12 +11,7 @@
 #include "store/reader.h"
 #include "store/writer.h"
 
-enum {
-	ROWS = 1300000,
-	CPUS = 4,
-	PIDS = 40,
-	MOST_STEPS = 7
-};
+enum { ROWS = 1300000, CPUS = 4, PIDS = 40, MOST_STEPS = 7 };
 
 struct written {
 	int64_t start_ns;

@@ -7,9 +7,7 @@
 #include "collect/bpf/file_report.h"
 #include "collect/collector.h"
 
-enum {
-	FILE_RECENT_NAMES = 1 << 17
-};
+enum { FILE_RECENT_NAMES = 1 << 17 };
 
 struct file_name {
 	uint16_t size;	     /* Of the text, with its NUL. */

@@ -5,9 +5,7 @@
 #include "collect/bpf/names_report.h"
 #include "collect/bpf/probes.h"
 
-enum {
-	RING_BYTES = 2 << 20
-};
+enum { RING_BYTES = 2 << 20 };
 
 static _Alignas(8) const uint8_t image[] = {
 #include "collect/names.bpf.inc"

@@ -7,9 +7,7 @@
 
 #include "collect/bpf/hash.bpf.h"
 
-enum {
-	NOTE_WAYS = 8
-};
+enum { NOTE_WAYS = 8 };
 
 struct note {
 	__u64 key; /* A hash. */

@@ -8,9 +8,7 @@
 #include "collect/bpf/kernel.h"
 #include "collect/owner.h"
 
-enum {
-	PID_MAX_LEVELS = 33
-};
+enum { PID_MAX_LEVELS = 33 };
 
 /* The inode of the reader's pid namespace, or 0 for the machine's own. probes_open() sets it. */
 const volatile __u32 reader_namespace SEC(".rodata.owner");

@@ -9,9 +9,7 @@
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
-enum {
-	ITERATOR_READ_BYTES = 32768
-};
+enum { ITERATOR_READ_BYTES = 32768 };
 
 /* libbpf explains failures only in its log, whose callback takes no context. */
 static _Thread_local char first_warning[256];

@@ -4,9 +4,7 @@
 
 #include "collect/task_label.h"
 
-enum {
-	REPORT_MAX_SHARES = 8
-};
+enum { REPORT_MAX_SHARES = 8 };
 
 enum report_flag {
 	/* The process has no thread left. */

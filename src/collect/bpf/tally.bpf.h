@@ -5,9 +5,7 @@
 #include "collect/bpf/hash.bpf.h"
 #include "collect/bpf/tally_layout.h"
 
-enum {
-	TALLY_PROBES = 4
-};
+enum { TALLY_PROBES = 4 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

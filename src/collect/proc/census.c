@@ -6,9 +6,7 @@
 #include "base/owned.h"
 
 /* Others can move a process that does not run, or page it out, so it is read again this often. */
-enum {
-	IDLE_ROUNDS = 16
-};
+enum { IDLE_ROUNDS = 16 };
 
 struct thread {
 	struct task_label label;

@@ -11,9 +11,7 @@
 /* Longer than a request waits to be sent, during which the kernel does not call it in flight. */
 #define QUIET_NS (30 * NS_PER_S)
 
-enum {
-	SECTOR_BYTES = 512
-};
+enum { SECTOR_BYTES = 512 };
 
 /* Those that follow the name. */
 enum column {

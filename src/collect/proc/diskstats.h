@@ -16,9 +16,7 @@ enum disk_counter {
 	DISK_COUNTER_COUNT,
 };
 
-enum {
-	DISK_NAME_SIZE = 32
-};
+enum { DISK_NAME_SIZE = 32 };
 
 struct disk {
 	struct resource resource;

@@ -125,9 +125,7 @@ static unsigned rank_of_tree(char *controllers)
 
 char *proc_read_cgroup(int proc, pid_t pid)
 {
-	enum {
-		RANK_BITS = 8
-	};
+	enum { RANK_BITS = 8 };
 	CLEANUP(buffer_free) struct buffer buffer = {0};
 	char *rest = read_text(proc, pid, 0, "cgroup", &buffer);
 	const char *best = NULL;

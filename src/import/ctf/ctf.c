@@ -9,9 +9,7 @@
 
 #include "import/ctf/trace.h"
 
-enum {
-	MAX_FILES = 250000
-};
+enum { MAX_FILES = 250000 };
 
 struct listing {
 	struct arena paths;

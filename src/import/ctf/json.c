@@ -16,8 +16,7 @@ static void read_preamble(struct fragments *in, json_object *fragment)
 		fragment_fail(in, "only version 2 is known");
 	if (extensions) {
 		/* An extension can change how anything is decoded. */
-		json_object_object_foreach(extensions, name, set)
-		{
+		json_object_object_foreach(extensions, name, set) {
 			if (json_object_is_type(set, json_type_object) &&
 			    json_object_object_length(set))
 				fragment_fail(in, "the trace needs an extension from \"%s\"", name);
@@ -35,8 +34,7 @@ static void read_trace(struct fragments *in, json_object *fragment)
 	in->metadata->packet_header = fragment_class(in, fragment, "packet-header-field-class");
 	if (!environment)
 		return;
-	json_object_object_foreach(environment, key, value)
-	{
+	json_object_object_foreach(environment, key, value) {
 		if (in->rc == 0 && json_object_is_type(value, json_type_string))
 			in->rc = ctf_set_environment(in->metadata, key,
 						     json_object_get_string(value), in->err);

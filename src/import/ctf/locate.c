@@ -1,9 +1,7 @@
 /* Follows field locations. One path can lead to several fields, in the options of a variant. */
 #include "import/ctf/layout.h"
 
-enum {
-	MAX_PATH_LENGTH = 2 * CTF_MAX_DEPTH
-};
+enum { MAX_PATH_LENGTH = 2 * CTF_MAX_DEPTH };
 
 struct search {
 	struct ctf_layout *layout;

@@ -5,9 +5,7 @@
 
 #include "import/ctf/layout.h"
 
-enum {
-	LOW_IDS = 1 << 13
-};
+enum { LOW_IDS = 1 << 13 };
 
 struct compiler {
 	struct ctf_layout layout;

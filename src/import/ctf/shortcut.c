@@ -2,9 +2,7 @@
 
 #include "import/ctf/program.h"
 
-enum {
-	NOWHERE = sizeof(struct event)
-};
+enum { NOWHERE = sizeof(struct event) };
 
 static bool make_peek(const struct ctf_load *load, uint32_t run_bits, struct ctf_peek *out)
 {

@@ -2,9 +2,7 @@
 
 #include <sys/mman.h>
 
-enum {
-	RELEASE_BYTES = 1 << 21
-};
+enum { RELEASE_BYTES = 1 << 21 };
 
 static struct event *add(struct ctf_stream *stream, struct event **out, enum event_type type,
 			 uint64_t clock, unsigned cpu)

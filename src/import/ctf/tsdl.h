@@ -9,9 +9,7 @@
 #include "base/intern.h"
 #include "import/ctf/metadata.h"
 
-enum {
-	TSDL_MAX_NAME = 255
-};
+enum { TSDL_MAX_NAME = 255 };
 
 /* Other punctuation stands for itself. */
 enum tsdl_token {

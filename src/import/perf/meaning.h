@@ -35,9 +35,7 @@ static inline bool meaning_is_sample(const struct meaning *meaning, const struct
 /* Sees each timed record in the file's order, ahead of meaning_send(). */
 static inline int meaning_preview(struct meaning *meaning, const struct record *record)
 {
-	enum {
-		TELLING_SAMPLES = 4096
-	};
+	enum { TELLING_SAMPLES = 4096 };
 
 	if (meaning_is_sample(meaning, record))
 		meaning->end_ns = MAX(meaning->end_ns, record->time_ns);

@@ -1,8 +1,6 @@
 #include "import/perf/order.h"
 
-enum {
-	PREFETCH_BYTES = 256
-};
+enum { PREFETCH_BYTES = 256 };
 
 /* Records of equal times keep the file's order. */
 static inline bool before(const struct run *a, const struct run *b)

@@ -6,9 +6,7 @@
 #include "import/perfetto/ftrace.h"
 #include "import/perfetto/index.h"
 
-enum {
-	BUNDLE_MAX_NAMES = 1 << 14
-};
+enum { BUNDLE_MAX_NAMES = 1 << 14 };
 
 struct bundle_reader {
 	struct merge_source source;

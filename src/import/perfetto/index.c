@@ -7,9 +7,7 @@
 
 #include "import/perfetto/fields.h"
 
-enum {
-	UNPACK_STEP_BYTES = 1 << 17
-};
+enum { UNPACK_STEP_BYTES = 1 << 17 };
 
 /* A packet's place is its offset in the file, or the file's size plus its offset in the spool. */
 static int list_add(struct index *index, struct packet_list *list, struct cursor packet,

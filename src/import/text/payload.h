@@ -5,9 +5,7 @@
 #include "import/text/scan.h"
 #include "track/tracepoints.h"
 
-enum {
-	PAYLOAD_MAX_PATTERNS = 4
-};
+enum { PAYLOAD_MAX_PATTERNS = 4 };
 
 struct payload_format {
 	struct tracepoint tracepoint;

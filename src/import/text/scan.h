@@ -9,9 +9,7 @@
 
 #include "base/macros.h"
 
-enum {
-	SCAN_SLACK = 64
-};
+enum { SCAN_SLACK = 64 };
 
 static inline bool is_digit(char c)
 {

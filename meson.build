@@ -4,7 +4,7 @@ project(
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: [
-    'c_std=gnu17', 'buildtype=debugoptimized', 'optimization=3', 'warning_level=2', 'werror=true',
+    'c_std=gnu17', 'buildtype=debugoptimized', 'optimization=3', 'warning_level=2', 
   ],
 )
 

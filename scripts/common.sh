@@ -13,25 +13,34 @@ as_root() {
 
 # Installs the missing packages of the named groups in scripts/packages.txt.
 install_packages() {
-	local group package missing=()
+	local group choices package missing=()
 	if ! command -v dpkg-query >/dev/null; then
 		echo "This is not Debian or Ubuntu: install the equivalents of scripts/packages.txt" >&2
 		return
 	fi
-	local installed
+	local installed choice
 	installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n')
-	while read -r group package; do
-		if [[ -n $group && " $* " == *" $group "* &&
-			$'\n'$installed$'\n' != *$'\n'"installed $package"$'\n'* ]]; then
-			missing+=("$package")
-		fi
+	while read -r group choices; do
+		[[ -n $group && " $* " == *" $group "* ]] || continue
+		for package in $choices; do
+			[[ $'\n'$installed$'\n' != *$'\n'"installed $package"$'\n'* ]] || continue 2
+		done
+		missing+=("$choices")
 	done <scripts/packages.txt
-	if ((${#missing[@]})); then
-		echo "Installing with apt-get, as root: ${missing[*]}" >&2
-		as_root apt-get update -qq >&2
-		as_root env DEBIAN_FRONTEND=noninteractive \
-			apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
-	fi
+	((${#missing[@]})) || return 0
+
+	echo "Some packages are missing. Updating apt's lists, as root" >&2
+	as_root apt-get update -qq >&2
+	local chosen=()
+	for choice in "${missing[@]}"; do
+		for package in $choice; do
+			[[ $(LC_ALL=C apt-cache policy "$package") != *Candidate:\ [0-9]* ]] || break
+		done
+		chosen+=("$package")
+	done
+	echo "Installing with apt-get, as root: ${chosen[*]}" >&2
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq -y --no-install-recommends "${chosen[@]}" >&2
 }
 
 # Usage: build FOLDER [MESON OPTION]...

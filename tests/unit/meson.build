@@ -3,6 +3,7 @@ cmocka = dependency('cmocka')
 foreach name : [
   'test_columns',
   'test_deep_trees',
+  'test_identities',
 ]
   executable(name, name + '.c', dependencies: [core, cmocka])
 endforeach

@@ -22,6 +22,7 @@ static __always_inline __u64 hash_words(const void *words, unsigned size)
 
 #pragma unroll
 	for (unsigned i = 0; i < size / sizeof(__u64); i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the cast misleads it. */
 		hash = hash_step(hash, ((const __u64 *)words)[i]);
 	return hash;
 }

@@ -3,6 +3,7 @@ import csv
 import io
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,11 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TOTUP_BUILD", ROOT / "build")).resolve()
 CHECKED_BUILD = Path(os.environ.get("TOTUP_CHECKED_BUILD", ROOT / "build-checked")).resolve()
+
+# A background job or nohup hands these down as ignored, and totup would rightly leave them so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+for number in signal.SIGQUIT, signal.SIGHUP:
+    signal.signal(number, signal.SIG_DFL)
 
 
 class Totup:

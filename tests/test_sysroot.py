@@ -227,3 +227,13 @@ def test_doctor_names_what_is_missing(root):
     assert [probes[name]["state"] for name in ("idle", "cpu", "pressure")] == [
         "available", "partial", "missing"]
     assert "CONFIG_PSI" in probes["pressure"]["remedy"]
+
+
+def test_a_probe_that_fails_later_is_named_and_ends_no_other(root):
+    root.write("proc/diskstats", "8 0 sda 0 0 0 0 0 0 0 0 0 0 0")
+    with root.recording():
+        (root.path / "proc/diskstats").unlink()
+        root.busy(7, 0)
+
+    assert root.total("cpu.time") == 70 * MS
+    assert "diskstats" in root.totup("query", "disk.write_bytes").stderr

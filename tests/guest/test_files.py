@@ -162,12 +162,14 @@ def test_the_recorder_writes_once_a_tick(recording):
 def test_excluded_paths_stay_out_of_the_store(bpf_host):
     place = new_place(bpf_host)
     script = """mkdir -p private/below; printf a >private/below/secret; printf bb >secret.key
+        mkdir 'odd[1]'; printf ddd >'odd[1]/secret'
         printf cccc >privateer; exec file_workload deep 45"""
     recording = Recording(place, {"scene": script},
-                          """--exclude-path "$PWD/link/private/" --exclude-path '*.key'""",
+                          """--exclude-path "$PWD/link/private/" --exclude-path '*.key' """
+                          """--exclude-path "$PWD/scene/odd[1]" """,
                           before="ln -s scene link; mkdir -p scene")
 
-    assert recording.rows("scene", "file.write_bytes") == {"(other)": 4, "privateer": 4}
+    assert recording.rows("scene", "file.write_bytes") == {"(other)": 7, "privateer": 4}
     assert not place.rows("file.writes", "file", "file=*secret*")
 
 

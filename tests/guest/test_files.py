@@ -1,6 +1,7 @@
 """File transfers in `totup record`, against what the kernel told the programs that made them."""
 import platform
 import shlex
+import subprocess
 from collections import defaultdict
 
 import pytest
@@ -51,6 +52,8 @@ MOUNTS = """
 
 class Recording:
     def __init__(self, place, scenes, options="", before=""):
+        if not place.machine.is_private and subprocess.run(["ischroot"]).returncode == 0:
+            pytest.skip("in a chroot, paths are recorded as they are outside it")
         self.place = place
         output = place.sh("\n".join([
             before,

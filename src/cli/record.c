@@ -179,6 +179,7 @@ const struct command command_record = {
 		"  --exclude-path GLOB\n"
 		"                 Count these files and folders as (other); may be repeated\n"
 		"  --pool NAME    The set of nodes that this host belongs to\n"
-		"  --store PATH   Where to write (default $TOTUP_STORE, else " SYSTEM_STORE ")\n",
+		"  --store PATH   Where to write (default $TOTUP_STORE, else " SYSTEM_STORE "\n"
+		"                 for root and ~/.local/state/totup for others)\n",
 	.run = run,
 };

@@ -52,7 +52,6 @@ size_t grid_step(struct grid grid, int64_t time_ns);
 struct stretch {
 	struct span span;
 	int64_t wall_offset_ns;
-	int64_t resolution_ns;
 	enum role role;
 	bool has_wall_clock;
 	bool has_metric;

@@ -34,7 +34,6 @@ static int survey(struct source *source, const struct scan_request *request, str
 		struct stretch stretch = {
 			.span = segment_wall_span(*item),
 			.wall_offset_ns = origin->wall_offset_ns,
-			.resolution_ns = origin->resolution_ns,
 			.role = origin->role,
 			.has_wall_clock = origin->has_wall_clock,
 			.has_metric = segment_find_metric(*item, request->metric) >= 0,

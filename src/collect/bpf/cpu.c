@@ -179,15 +179,9 @@ int bpf_cpu_open(struct collection *into, pid_t root, struct collector **out, st
 {
 	static const struct collector_ops ops = {
 		.begin = begin, .drain = drain, .sample = sample, .drop = drop};
-	struct bpf_cpu *self = calloc(1, sizeof(*self));
+	struct bpf_cpu *self = collector_new(into, &ops, sizeof(*self));
 	if (!self)
 		return error_memory(err);
 
-	self->collector = (struct collector){.ops = &ops, .into = into};
-	int rc = attach(self, root, err);
-	if (rc < 0)
-		drop(&self->collector);
-	else
-		*out = &self->collector;
-	return rc;
+	return collector_hand_over(&self->collector, attach(self, root, err), out);
 }

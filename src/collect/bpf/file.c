@@ -185,18 +185,12 @@ int bpf_file_open(struct collection *into, struct collector **out, struct error 
 {
 	static const struct collector_ops ops = {
 		.begin = begin, .drain = drain, .sample = sample, .drop = drop};
-	struct bpf_file *self = calloc(1, sizeof(*self));
+	struct bpf_file *self = collector_new(into, &ops, sizeof(*self));
 	if (!self)
 		return error_memory(err);
 
-	self->collector = (struct collector){.ops = &ops, .into = into};
 	self->slots.into = into;
-	int rc = attach(self, err);
-	if (rc < 0)
-		drop(&self->collector);
-	else
-		*out = &self->collector;
-	return rc;
+	return collector_hand_over(&self->collector, attach(self, err), out);
 }
 
 bool bpf_file_share_hook(struct collection *into, const struct bpf_program *program)

@@ -116,15 +116,9 @@ static int attach(struct bpf_net *self, struct error *err)
 int bpf_net_open(struct collection *into, struct collector **out, struct error *err)
 {
 	static const struct collector_ops ops = {.begin = begin, .sample = sample, .drop = drop};
-	struct bpf_net *self = calloc(1, sizeof(*self));
+	struct bpf_net *self = collector_new(into, &ops, sizeof(*self));
 	if (!self)
 		return error_memory(err);
 
-	self->collector = (struct collector){.ops = &ops, .into = into, .fd = -1};
-	int rc = attach(self, err);
-	if (rc < 0)
-		drop(&self->collector);
-	else
-		*out = &self->collector;
-	return rc;
+	return collector_hand_over(&self->collector, attach(self, err), out);
 }
